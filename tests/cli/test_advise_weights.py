@@ -120,9 +120,47 @@ def test_a_cell_that_lacks_a_run_waits_for_it(cli):
     assert "1 of the cells have fewer runs" in " ".join(advice["notes"])
     wanted = list(csv.reader(io.StringIO(cli(f"{REPEATED} --csv"))))
     assert wanted == [["arm", "example", "epoch"], ["bee", "q1", "1"], ["bee", "q1", "2"]]
-    assert means(cli(f"{REPEATED} --repeats 1 --json"))["bee"] == pytest.approx((1 + 2 / 3) / 2)
+    assert cli(f"{REPEATED} --repeats 1 --json")["calls"] == 3  # its third run is not its first
     advice = cli(f"{REPEATED} --json", {"t.csv": short + "bee,q1,1,0\nbee,q1,2,0\n"})
     assert (advice["answer"], advice["certified"], means(advice)["bee"]) == (["ant"], True, 0.5)
+
+
+def with_failures_run_again(names):
+    """Ant gets 6 in 10 right. Bee gets 3, and the others in a further run. The best rows lead."""
+    first, again = names
+    rows = [("ant", x, first, int(x % 10 < 6)) for x in range(600)]
+    rows += [("bee", x, first, int(x % 10 < 3)) for x in range(600)]
+    rows += [("bee", x, again, 1) for x in range(600) if x % 10 >= 3]
+    rows.sort(key=lambda row: (-row[-1], row[2] == first))
+    return "arm,example,epoch,value\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize("scope", ["table", "population"])
+@pytest.mark.parametrize("names", [(1, 2), (0, 1), (9, 10), ("run9", "run10")], ids=str)
+def test_running_the_failures_again_does_not_improve_an_arm(cli, scope, names):
+    line = f"{REPEATED} --scope {scope} --seed 0 --json"
+    advice = cli(f"{line} --repeats 1", {"t.csv": with_failures_run_again(names)})
+    assert (advice["answer"], advice["certified"]) == (["ant"], True)
+    assert means(advice) == pytest.approx({"ant": 0.6, "bee": 0.3})
+    assert f"the same runs, {names[0]}," in " ".join(advice["notes"])
+
+
+@pytest.mark.parametrize("option", ["", "--repeats 1"])
+def test_a_later_run_with_an_earlier_name_must_be_made_for_every_cell(cli, option):
+    line = f"{REPEATED} {option} --seed 0"
+    assert not cli(f"{line} --json", {"t.csv": with_failures_run_again((42, 7))})["certified"]
+    assert {row.split(",")[2] for row in cli(f"{line} --csv").split()[1:]} == {"7"}
+    advice = cli(f"{REPEATED} --where epoch=42 --json")
+    assert means(advice) == pytest.approx({"ant": 0.6, "bee": 0.3})
+
+
+def test_further_runs_are_refused_if_nothing_tells_which_came_first(cli):
+    table = "arm,example,epoch,value\nant,x,f3,1\nbee,x,a7,1\nbee,x,c2,0\n"
+    assert "Number each cell's runs" in cli(f"{REPEATED} --repeats 1", {"t.csv": table}, fails=True)
+    problem = cb.Problem(TopK(2, 1), examples=5, repeats=3, bounds=(0, 1), delta=0.05)
+    cb.identify(problem, lambda arm, _: arm, log="log.csv")
+    line = "advise log.csv --top 1 --bounds 0 1 --examples 5 --repeat-column repeat --repeats 2"
+    assert "pass --repeats 3" in cli(line, fails=True)
 
 
 def test_each_run_is_paid_for(cli):

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -138,6 +139,24 @@ def test_a_failed_sample_is_asked_for_again_but_not_for_ever(cli):
     assert "the sandbox died" in " ".join(advice["notes"])
     assert "failed in 3 runs" in cli(line, fails=True)
     assert means(cli(f"{line} --failed-score 0")) == {"mockllm/5": 0.4}
+
+
+def test_a_failure_that_has_a_score_is_not_improved_by_running_it_again(cli):
+    Path("flaky.py").write_text(
+        "import os\nfrom inspect_ai import Task, task\nfrom quiz import answer, match, questions\n"
+        "@task\ndef flaky():\n"
+        "    broken = [] if os.path.exists('mended') else [0, 1]\n"
+        "    return Task(questions(10), solver=answer(None, broken), scorer=match())\n"
+    )
+    launch("inspect eval flaky.py --model mockllm/5 --no-fail-on-error")
+    Path("mended").touch()
+    time.sleep(1)  # Inspect dates its logs to the second
+    launch("inspect eval flaky.py --model mockllm/5 --sample-id 1,2")
+    line = f"{ADVISE} --above 0.45 --json"
+    advice = cli(f"{line} --failed-score 0")
+    assert means(advice) == {"mockllm/5": 0.3}
+    assert "2 of the samples got another score" in " ".join(advice["notes"])
+    assert means(cli(line)) == {"mockllm/5": 0.5}
 
 
 def test_several_tasks_are_groups_and_an_argument_may_be_the_arm(cli, until_done):

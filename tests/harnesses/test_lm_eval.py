@@ -98,6 +98,17 @@ def test_a_gate_exits_by_its_verdict(cli, until_done):
         assert cli(f"{line} --exit-code --script", status=status) == ""
 
 
+def test_the_first_score_stands_though_a_later_run_was_in_another_time_zone(cli):
+    run("m3", tasks="exam_short")
+    run("m3", tasks="exam_short", folder="west")
+    for path in Path("west").rglob("*.json*"):
+        text = path.read_text().replace('"exact_match": 0.0', '"exact_match": 1.0')
+        Path("logs", path.name.replace("_20", "_19", 1)).write_text(text)
+    advice = cli(f"{STRICT} --above 0.5 --json")
+    assert means(advice) == {"m3": 0.3}
+    assert "14 of the samples got another score" in " ".join(advice["notes"])
+
+
 def test_filters_and_subtasks_give_lm_evals_own_figures(cli):
     write_task("exam_short", 4)
     run("m3")

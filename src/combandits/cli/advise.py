@@ -150,7 +150,10 @@ def advise_command(
     ] = None,
     failed_score: Annotated[
         float | None,
-        Option(help="The score of a harness's failed sample. By default it is asked for again."),
+        Option(
+            help="The score of a harness's failed sample, even if a later run scored it. By "
+            "default it is asked for again."
+        ),
     ] = None,
     features: Annotated[
         Path | None,
@@ -239,7 +242,8 @@ def advise_command(
         int | None,
         Option(
             metavar="N",
-            help="The runs that a cell needs before it counts: by default the most that any has.",
+            help="The runs that a cell needs before it counts: by default the most that any has. "
+            "If some have more, all go by the first N.",
         ),
     ] = None,
     seed: Annotated[

@@ -12,6 +12,7 @@ from combandits.agents.base.batches import MAX_BATCH
 from combandits.core import checks
 from combandits.core.problems.exploration import Problem
 from combandits.core.question import checked_answer
+from combandits.experiments.findings import show_labels
 from combandits.io.measurements.lists import read_id_table, read_ids
 from combandits.io.measurements.long import GROUP_NAMES
 from combandits.io.measurements.records import Id, Layout, Measurements
@@ -23,7 +24,6 @@ from combandits.io.scores import Scores, scores_in
 class ExampleTable:
     scores: Scores  # of the cells that have all their repeats
     begun: Scores  # with the others
-    repeats: int
     weighing: dict[str, Any]  # `Problem`'s groups and weights
 
     @staticmethod
@@ -31,7 +31,7 @@ class ExampleTable:
         data: Measurements, layout: Layout, examples: str | None, repeats: int | None
     ) -> "ExampleTable":
         """`examples` and `repeats` are the options of those names."""
-        begun, sources = scores_in(data), data.id_sources
+        begun, sources = scores_in(data, repeats), data.id_sources
         if examples is None:
             _check_names_all(data, begun)
         elif examples.isdecimal() and not Path(examples).exists():
@@ -40,8 +40,11 @@ class ExampleTable:
         else:
             sources.append(listed := read_id_table(Path(examples), data.id_columns))
             begun = begun.among(read_ids(*listed), f"those of {examples}")
-        scores, needed = begun.with_repeats(repeats)
-        return ExampleTable(scores, begun, needed, weighing_in(sources, begun.ids, layout))
+        return ExampleTable(begun.whole(), begun, weighing_in(sources, begun.ids, layout))
+
+    @property
+    def repeats(self) -> int:
+        return self.begun.runs.needed if self.begun.runs else 1
 
     def check_runs(self, bounds: tuple[float, float] | None) -> None:
         """A cell's mean would hide a run that is out of bounds."""
@@ -60,11 +63,16 @@ class ExampleTable:
         notes = []
         if self.repeats > 1:
             notes.append(f"each score is the mean of an arm's {self.repeats:,} runs on an example.")
+        if (runs := self.begun.runs) and runs.counted != runs.names:
+            notes.append(
+                f"every cell goes by the same runs, {show_labels(runs.counted)}, since it may have "
+                "more because those went badly. Choose others with --where."
+            )
         if short := len(self.begun.scores) - len(self.scores.scores):
+            way_out = " With --repeats 1, each goes by the first run." if self.repeats > 1 else ""
             notes.append(
                 f"{short:,} of the cells have fewer runs, and count only once they have all, as a "
-                "run may be missing because it went badly. If it cannot be so, --repeats 1 takes "
-                "the mean of the runs that each has."
+                f"run may be missing because it went badly.{way_out}"
             )
         return notes
 
@@ -78,7 +86,7 @@ class ExampleTable:
         return [
             (arm, example, run)
             for arm, example in cells
-            for run in begun.runs.lacking(places.get((_text(arm), example)), self.repeats)
+            for run in begun.runs.lacking(places.get((_text(arm), example)))
         ]
 
 

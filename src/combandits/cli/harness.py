@@ -216,8 +216,8 @@ class HarnessLogs:
             if len(causes) >= _MOST_FAILURES:
                 raise ValueError(
                     f"a sample has failed in {len(causes)} runs. Mend the cause and score it "
-                    "yourself, or say what a failure scores, as with --failed-score 0. It is "
-                    f"{_failure((arm, task, name), causes)}"
+                    "yourself, or pass --failed-score 0, which then stands for every sample that "
+                    f"failed at first. It is {_failure((arm, task, name), causes)}"
                 )
             sizes[arm] += len(f"{task if len(tasks) > 1 else ''}:{name}".encode())
             parts[arm, sizes[arm] // _LONGEST_SELECTION][task].append(name)

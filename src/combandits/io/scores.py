@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from combandits.core import checks
 from combandits.core.arrays import FloatMatrix, Floats, Ints
-from combandits.core.problems.examples import MAX_REPEATS
 from combandits.io.logs.call_log import EXAMPLE
 from combandits.io.measurements.lists import place_among
 from combandits.io.measurements.read import measurements_in
@@ -35,18 +33,14 @@ class Scores:
     examples: Ints
     scores: Floats
     files: Ints  # as in `Measurements`
-    runs: Runs | None = None  # if each score is the mean of those
+    runs: Runs | None = None  # if each score is the mean of those, or NaN while one is lacking
     weighing: dict[str, Any] = field(default_factory=dict)  # `read_scores` fills it in
 
-    def with_repeats(self, needed: int | None) -> tuple["Scores", int]:
-        """The cells that have this many runs, and that number: by default the most that any has."""
-        if self.runs is None:
-            return self, 1
-        if needed is None:
-            needed = int(self.runs.counts.max(initial=1))
-        kept = self.runs.counts >= checks.integer("--repeats", needed, 1, MAX_REPEATS)
+    def whole(self) -> "Scores":
+        """Without the cells that lack a run."""
+        kept = ~np.isnan(self.scores)
         cells = self.arms[kept], self.examples[kept], self.scores[kept], self.files[kept]
-        return Scores(self.name, self.labels, self.ids, *cells), needed
+        return Scores(self.name, self.labels, self.ids, *cells)
 
     def among(self, ids: Sequence[Id], description: str) -> "Scores":
         """The same cells in a table whose examples are `ids`.
@@ -131,16 +125,15 @@ def read_scores(source: Any, layout: Layout = _SCORES) -> Scores:
                 "--value-column"
             )
     layout = dataclasses.replace(layout, wide=wide, on_examples=True)
-    begun = scores_in(data := measurements_in(table, layout))
-    scores, needed = begun.with_repeats(None)
-    if short := len(begun.scores) - len(scores.scores):
+    scores = scores_in(data := measurements_in(table, layout))
+    if scores.runs and (short := np.isnan(scores.scores).sum()):
         raise ValueError(
-            f"{short:,} cells of {data.name} have fewer than the others' {needed} runs"
+            f"{short:,} cells of {data.name} have fewer than the others' {scores.runs.needed} runs"
         )
     return dataclasses.replace(scores, weighing=weighing_in(data.id_sources, scores.ids, layout))
 
 
-def scores_in(data: Measurements) -> Scores:
+def scores_in(data: Measurements, repeats: int | None = None) -> Scores:
     """The cells of `data`, none of which may have two different scores in one run."""
     assert data.examples is not None
     labels, cells = [", ".join(label) for label in data.labels], data.arms * len(data.ids)
@@ -152,7 +145,7 @@ def scores_in(data: Measurements) -> Scores:
         cause = (
             f"{labels[data.arms[first]]!r} has two scores on the example "
             f"{data.ids[data.examples[first]]!r}, {data.values[first]:g} and "
-            f"{data.values[second]:g}: keep one"
+            f"{data.values[second]:g}: keep the one that was made first"
         )
         if data.rows is None:
             raise ValueError(f"{data.name}: {cause}")
@@ -162,6 +155,6 @@ def scores_in(data: Measurements) -> Scores:
         return Scores(
             data.name, labels, data.ids, data.arms, data.examples, data.values, data.files
         )
-    runs = Runs.of(data)
+    runs = Runs.of(data, repeats)
     files = data.files[runs.places[runs.starts[:-1]]]
-    return Scores(data.name, labels, runs.ids, runs.arms, runs.examples, runs.means, files, runs)
+    return Scores(data.name, labels, runs.ids, runs.arms, runs.examples, runs.means(), files, runs)

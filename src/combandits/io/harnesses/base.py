@@ -43,7 +43,7 @@ class Run:
 
     path: Path
     arm: str
-    started: str  # sorts by time
+    started: float  # in seconds since 1970
     settings: dict[str, Any]  # all that may change the arm's scores
     tasks: dict[str, Task]
     attempts: list[Attempt]

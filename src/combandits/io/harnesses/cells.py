@@ -118,15 +118,14 @@ def cells_of(
             if metric is not None and metric in attempt.scores:
                 score = harness.as_number(attempt.scores[metric], metric)
             if score is None:
+                score = failed_score
+            if score is None:
                 errors[cell].setdefault(run.path, []).append(attempt.error or "it has no score")
             else:
                 values[cell].append(score)
     cells = Cells()
     for cell in values | errors:
         task, scores = tasks[cell[1]], values[cell]
-        if failed_score is not None:
-            lacking = min(task.epochs - len(scores), sum(map(len, errors[cell].values())))
-            scores = scores + [failed_score] * lacking
         if len(scores) >= task.epochs:
             cells.rescored += not set(scores[task.epochs :]) <= set(scores[: task.epochs])
             cells.scores[cell] = task.reduce(scores[: task.epochs])

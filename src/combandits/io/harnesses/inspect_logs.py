@@ -8,6 +8,7 @@ import re
 import statistics
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +91,7 @@ class Inspect(Harness):
         return Run(
             path=path,
             arm=str(spec.task_args[self._argument]) if self._argument else spec.model,
-            started=spec.created,
+            started=datetime.fromisoformat(spec.created).timestamp(),
             settings={f"{key} on {spec.task}": value for key, value in settings.items()},
             tasks={spec.task: self._task(spec)},
             attempts=list(self._attempts(spec, samples)),

@@ -108,7 +108,8 @@ class LmEval(Harness):
                     settings[f"{key} on {name}"] = _ADDRESS.sub("", str(own.get(key)))
                 attempts += _attempts(path.with_name(f"samples_{name}_{date}.jsonl"), name)
         self._results.append(results)
-        return Run(path, str([*names, config["model"]][0]), date, settings, tasks, attempts)
+        started = float(results["date"])  # the file's name has only its machine's local time
+        return Run(path, str([*names, config["model"]][0]), started, settings, tasks, attempts)
 
     def tasks_of_command(self, runs: Sequence[Run], arm: str) -> dict[str, Task]:
         """Loading every dataset is slow, so a log of the same tasks serves in its place."""

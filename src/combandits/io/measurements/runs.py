@@ -1,12 +1,13 @@
 """Repeated runs of a cell, which make one score (docs/reference/files.md, "Repeats")."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from combandits.core import checks
 from combandits.core.arrays import Floats, Ints
+from combandits.core.problems.examples import MAX_REPEATS
 from combandits.io.measurements.lists import ids_of
 from combandits.io.measurements.records import Id, Measurements
 
@@ -23,39 +24,76 @@ class Runs:
     places: Ints  # of each run, among the table's values
     named: Ints  # into `names`
     values: Floats
+    needed: int  # by a cell before it has a score
+    counted: list[str]  # the names of the runs that may be among those
 
     @staticmethod
-    def of(data: Measurements) -> "Runs":
-        """The last part of each id in `data` names the run."""
+    def of(data: Measurements, needed: int | None) -> "Runs":
+        """The last part of each id names the run. By default a cell needs the most that any has.
+
+        Raises:
+            ValueError: if a cell has more than it needs, and nothing tells which should count.
+        """
         assert data.examples is not None
         ids, example_of = _numbered(ids_of([tuple(name[:-1]) for name in data.ids]))
         names, name_of = _numbered([name[-1].removesuffix(".0") for name in data.ids])
         cells, named = data.arms * len(ids) + example_of[data.examples], name_of[data.examples]
         places = np.unique(cells * len(names) + named, return_index=True)[1]
         places = places[np.lexsort((data.values[places], cells[places]))]  # so equal runs tie
-        distinct, starts = np.unique(cells[places], return_index=True)
+        distinct, starts, counts = np.unique(cells[places], return_index=True, return_counts=True)
         arms, examples = np.divmod(distinct, max(len(ids), 1))
-        starts = np.append(starts, len(places))
-        return Runs(ids, names, arms, examples, starts, places, named[places], data.values[places])
+        most = int(counts.max(initial=1))
+        needed = checks.integer("--repeats", most if needed is None else needed, 1, MAX_REPEATS)
+        return Runs(
+            ids=ids,
+            names=names,
+            arms=arms,
+            examples=examples,
+            starts=np.append(starts, len(places)),
+            places=places,
+            named=named[places],
+            values=data.values[places],
+            needed=needed,
+            counted=names if most <= needed else _first_names(data, names, most)[:needed],
+        )
 
-    @property
-    def counts(self) -> Ints:
-        return np.diff(self.starts)
-
-    @property
     def means(self) -> Floats:
-        """Rounding takes none outside the range of its runs."""
-        firsts, lasts = self.starts[:-1], self.starts[1:] - 1
-        means = np.add.reduceat(self.values, firsts) / self.counts
-        return np.asarray(means.clip(self.values[firsts], self.values[lasts]))
+        """Each cell's score, or NaN if it lacks a run. Rounding takes none outside their range."""
+        is_counted = np.isin(self.names, self.counted)[self.named]
+        is_whole = np.add.reduceat(is_counted, self.starts[:-1]) == self.needed
+        runs = self.values[is_counted & is_whole.repeat(np.diff(self.starts))]
+        runs, means = runs.reshape(-1, self.needed), np.full(len(is_whole), np.nan)
+        means[is_whole] = runs.mean(axis=1).clip(runs[:, 0], runs[:, -1])
+        return means
 
-    def lacking(self, cell: int | None, needed: int) -> list[str]:
+    def lacking(self, cell: int | None) -> list[str]:
         """Names for the runs that a cell lacks. None is a cell that has no run yet."""
         places = slice(0) if cell is None else slice(*self.starts[cell : cell + 2])
         taken = [self.names[name] for name in self.named[places]]
-        usual = self.names if len(self.names) <= needed else []  # or each cell has its own
-        free = dict.fromkeys([*usual, *map(str, range(1, needed + 1))])
-        return list(itertools.islice((x for x in free if x not in taken), needed - len(taken)))
+        if len(self.counted) == self.needed:
+            return [name for name in self.counted if name not in taken]
+        usual = self.names if len(self.names) < self.needed else []  # or each cell has its own
+        free = dict.fromkeys([*usual, *map(str, range(1, self.needed + 1))])
+        return [name for name in free if name not in taken][: self.needed - len(taken)]
+
+
+def _first_names(data: Measurements, names: list[str], most: int) -> list[str]:
+    """The runs in an order that is the same for every cell, with 2 before 10.
+
+    A cell may have further runs because its first went badly, and the rows may be sorted by their
+    scores. So which runs count must follow neither from those that a cell has, nor from the rows.
+    """
+    cause = f"a cell of {data.name} has {most:,} runs, which is more than --repeats"
+    if data.by_identify:
+        raise ValueError(f"{cause}: pass --repeats {most}")
+    if len(names) > most:
+        column = data.example_columns[-1]
+        raise ValueError(
+            f"{cause}, and the cells differ in their entries of {column}, so it is unknown which "
+            f"runs should count. Number each cell's runs from 1 as they were made, choose some "
+            f"with --where, or pass --repeats {most}"
+        )
+    return sorted(names, key=lambda name: (len(name), name))
 
 
 def _numbered(entries: list[Any]) -> tuple[list[Any], Ints]:

@@ -114,8 +114,8 @@ def _check_no_shared_cell(data: Measurements) -> None:
         raise ValueError(
             f"{data.paths[files[first]]} and {data.paths[files[second]]} both score "
             f"{', '.join(data.labels[data.arms[first]])!r} on the example "
-            f"{data.ids[data.examples[first]]!r}: keep one. If the ids restart in each file, "
-            "pass --example-column file too"
+            f"{data.ids[data.examples[first]]!r}: keep the score that was made first. If the ids "
+            "restart in each file, pass --example-column file too"
         )
 
 
