@@ -74,17 +74,8 @@ class PopulationQuestionTest(QuestionTest):
         if pair_for_regret:
             regret_evidence = NewExamples.at(problem, cells, arm, pair_for_regret)
         judge = _judge(question, evidence)
-        return PopulationQuestionTest.sized(
-            problem.n_arms,
-            tally=cells,
-            sample=cells,
-            epsilon=problem.epsilon,
-            evidence=evidence,
-            regret_evidence=regret_evidence,
-            judge=judge,
-            doubts=Doubts.empty(problem.n_arms),
-            at_fixed_confidence=problem.budget is None,
-            judge_is_python=isinstance(judge, PythonJudge),
+        return PopulationQuestionTest.judging(
+            problem, cells, evidence, judge, sample=cells, regret_evidence=regret_evidence
         )
 
     @method

@@ -1,5 +1,7 @@
 """The tests that read a bound on each arm's mean, and the one that serves any question."""
 
+from typing import Self
+
 from combandits.core.arrays import Bools, Ints, bools
 from combandits.core.evidence import Evidence
 from combandits.core.jit.structs import method
@@ -56,14 +58,19 @@ class QuestionTest(BoundsTest):
 
     @staticmethod
     def of(problem: Problem, tally: Tally, **fields: object) -> "QuestionTest":
-        judge = problem.signed_question.judge()
         if isinstance(tally, VectorTally):
             evidence = front_evidence(problem, tally)
         elif shares := step_up_shares(problem, tally):
             evidence = StepUpCells.of(cells_behind(tally), problem.required_delta("a test"), shares)
         else:
             evidence = deciding_evidence(problem, tally)
-        return QuestionTest.sized(
+        return QuestionTest.judging(problem, tally, evidence, problem.signed_question.judge())
+
+    @classmethod
+    def judging(
+        cls, problem: Problem, tally: Tally, evidence: Evidence, judge: Judge, **fields: object
+    ) -> Self:
+        return cls.sized(
             problem.n_arms,
             tally=tally,
             epsilon=problem.epsilon,
@@ -72,6 +79,7 @@ class QuestionTest(BoundsTest):
             doubts=Doubts.empty(problem.n_arms),
             at_fixed_confidence=problem.budget is None,
             judge_is_python=isinstance(judge, PythonJudge),
+            **fields,
         )
 
     @method
