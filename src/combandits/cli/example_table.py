@@ -12,7 +12,7 @@ from combandits.agents.base.batches import MAX_BATCH
 from combandits.core import checks
 from combandits.core.problems.exploration import Problem
 from combandits.core.question import checked_answer
-from combandits.experiments.findings import show_labels
+from combandits.experiments.labels import show_labels
 from combandits.io.measurements.lists import read_id_table, read_ids
 from combandits.io.measurements.long import GROUP_NAMES
 from combandits.io.measurements.records import Id, Layout, Measurements

@@ -12,7 +12,7 @@ from combandits.core.problems.exploration import Problem
 from combandits.core.problems.features import categories_of
 from combandits.core.question import Question
 from combandits.experiments.advice import Advice
-from combandits.experiments.findings import show_some_labels
+from combandits.experiments.labels import show_some_labels
 from combandits.experiments.linear.advice import linear_advice
 from combandits.io.logs.call_log import ARM, PROBE
 from combandits.io.measurements.features import FeatureTable, categories_in

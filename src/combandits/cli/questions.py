@@ -6,7 +6,8 @@ from pathlib import Path
 
 from combandits.cli.advice_files import amounts_of
 from combandits.core.question import Question
-from combandits.experiments.findings import Findings, show_some_labels
+from combandits.experiments.findings import Findings
+from combandits.experiments.labels import show_some_labels
 from combandits.io.measurements.records import Layout, Measurements
 from combandits.io.tables.labels import plain
 from combandits.questions import Cheapest, NonInferior, Pareto, Threshold

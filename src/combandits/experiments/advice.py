@@ -13,7 +13,8 @@ from combandits.core.arrays import Floats, Ints, ints
 from combandits.core.problems.exploration import Problem
 from combandits.core.tally import Tally
 from combandits.experiments.assess import findings_of
-from combandits.experiments.findings import Findings, show_label, show_labels, show_some_labels
+from combandits.experiments.findings import Findings
+from combandits.experiments.labels import show_label, show_labels, show_some_labels
 from combandits.experiments.round_sizes import next_round
 from combandits.questions import NonInferior
 from combandits.stats.examples.tally import ExampleTally

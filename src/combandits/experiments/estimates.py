@@ -17,6 +17,10 @@ class Estimate(NamedTuple):
     high: Any
     calls: int
 
+    @property
+    def is_known(self) -> bool:
+        return not math.isnan(self.mean)
+
 
 def listed(
     estimates: Mapping[Any, Estimate],

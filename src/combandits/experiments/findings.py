@@ -3,23 +3,21 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from combandits.core.families.oracle import Oracle
 from combandits.core.problems.exploration import Problem
-from combandits.core.question import Wording
 from combandits.core.text_table import TextTable, printable, rows_left_out, starred
 from combandits.envs.rendering.front import axis_names, interval_text
 from combandits.experiments.estimates import LISTED, Estimate, digits_for, listed
+from combandits.experiments.labels import show_label
 from combandits.experiments.measurements import MeasurementList
 from combandits.experiments.plots import draw_against_price, draw_intervals, draw_objectives
+from combandits.experiments.summary import examples_in_words, summary_of
 from combandits.stats.evidence import BUDGET_DELTA
-
-_FEW_CALLS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +98,7 @@ class Findings:
         Returns:
             The axes, or the first of several.
         """
-        scope = f" on {self._examples}" if self.problem.examples else ""
+        scope = f" on {examples_in_words(self.problem)}" if self.problem.examples else ""
         chance = f"{100 * (1 - (self.problem.delta or BUDGET_DELTA)):.10g}%"
         caption = (
             f"{self.problem.statistic.capitalize()}{scope}; all intervals hold with chance {chance}"
@@ -110,7 +108,7 @@ class Findings:
             return draw_objectives(ax, self.estimates, set(self.answer), names, caption)
         shown, prices = self._listed(LISTED), getattr(self.problem.question, "prices", None)
         answer = set(self.answer)
-        if self.totals and not any(map(_is_known, self.estimates.values())):
+        if self.totals and not any(arm.is_known for arm in self.estimates.values()):
             shown, answer, caption = self.totals, {"answer"}, caption.replace("Mean", "Mean total")
         if ax is None:
             from matplotlib import pyplot
@@ -137,54 +135,7 @@ class Findings:
         Returns:
             The lines that are printed above the table.
         """
-        lines = [*self._answer_in_words(), self._status(), *self._costs()]
-        if self.open and not self.certified:
-            lines.append(f"Still open: {show_some_labels(self.open)}")
-        if self.tied:
-            lines.insert(1, f"Exactly tied with it: {show_labels(self.tied)}")
-        if self.certified and self.problem.examples and not self.problem.of_population:
-            lines.append(
-                "It is true of this one scoring, not of new examples or of scores drawn again: "
-                "for those, pass scope='population' (--scope population)."
-            )
-        if self.certified and self.problem.is_linear:
-            lines += self._blind_spot()
-        if (total := self.totals.get("answer")) and _is_known(total) and not self.contradiction:
-            lines.append("Its mean total is {:.5g}, from {:.5g} to {:.5g}.".format(*total))
-        if self.rival is not None:
-            lines.append(self._closest_rival(self.rival))
-        if 0 < (bound := self.regret_bound) < math.inf:
-            lines.append(f"The answer could still be up to {bound:.3g} from {self._ideal}.")
-        if self.may_be_tied:
-            endless = not self.problem.epsilon and self.problem.budget is None
-            lines.append(
-                "That lead is within the noise, so the two may be tied"
-                + (", and no number of measurements can break a true tie." if endless else ".")
-            )
-        if self.ran_out:
-            whose = "The" if self.problem.groups is None else "One group's"
-            lines.append(f"{whose} examples have run out, so only more of them can narrow that.")
-        if self.settling_epsilon is not None:
-            lines.append(f"An epsilon of {self.settling_epsilon:g} would settle it now.")
-        return lines
-
-    def _answer_in_words(self) -> list[str]:
-        problem, labels = self.problem, self.problem.question.labels
-        scope = f" on {self._examples}" if problem.examples else ""
-        so_far = "" if self.certified and (scope or problem.quantile) else " so far"
-        if problem.quantile is not None:
-            scope = f", by the {problem.statistic}"
-        if isinstance(problem.question, Oracle):
-            return [f"Best{so_far}{scope}: {show_labels(self.answer)}"]
-        chosen = set(self.answer)
-        answer = [arm for arm, label in enumerate(labels) if label in chosen]
-        wording = Wording(
-            lambda arms: show_some_labels([labels[arm] for arm in arms]),
-            problem.sense,
-            problem.statistic.capitalize(),
-        )
-        lines = [f"  {line}" for line in problem.question.in_words(answer, wording)]
-        return [f"{'The answer' if self.certified else 'Only a guess so far'}{scope}:", *lines]
+        return summary_of(self)
 
     @property
     def _columns(self) -> list[str]:
@@ -194,67 +145,6 @@ class Findings:
                 "calls",
             ]
         return [self.problem.statistic, *Estimate._fields[1:]]
-
-    @property
-    def _ideal(self) -> str:
-        return "optimal" if self.problem.asks_best_set else "correct"
-
-    @property
-    def _examples(self) -> str:
-        problem = self.problem
-        examples = f"these {problem.n_examples:,} {'weighted ' if problem.weights else ''}examples"
-        if problem.of_population:
-            examples = f"new examples like these {problem.n_examples:,}"
-        if problem.groups and (n_groups := len(set(problem.groups))) > 1:
-            examples += f", by the mean over {n_groups:,} groups"
-        return examples
-
-    def _status(self) -> str:
-        problem = self.problem
-        after = f"after {self.calls:,} {'scores' if problem.examples else 'measurements'}"
-        by_arm = sum(estimate.calls for estimate in self.estimates.values())
-        if self.calls != by_arm and problem.probes is None:
-            after = f"after {self.calls:,} rounds"
-        if self.contradiction:
-            return f"Not certified: {self.contradiction}."
-        if self.certified:
-            claim = self._ideal
-            if problem.epsilon:
-                claim = f"within {problem.epsilon:g} of {claim}"
-            if problem.delta is None or (self.share == 1 and not problem.of_population):
-                error = "no chance of error"
-            else:
-                error = f"an error chance of at most {problem.delta:g}"
-            return f"Certified {after}: {claim}, with {error}, if {self.assumption}."
-        if self.suspected_misfit:
-            return f"Not yet certified {after}: {self.suspected_misfit}."
-        arms = zip(self.estimates.items(), problem.question.contested, strict=True)
-        unmeasured = [label for (label, arm), matters in arms if matters and not arm.calls]
-        if unmeasured and not problem.is_linear:
-            return f"Not certified {after}. Not yet measured: {show_some_labels(unmeasured)}"
-        return f"Not certified {after}{'' if problem.delta else ': a fixed budget has no test'}."
-
-    def _costs(self) -> list[str]:
-        problem, lines = self.problem, []
-        if self.share is not None:
-            cells = problem.n_arms * problem.n_examples * problem.repeats
-            lines.append(f"That is {100 * self.share:.3g}% of all {cells:,} scores.")
-        if problem.costs is not None:
-            whole = problem.full_cost
-            everything = f", where scoring everything costs {_money(whole)}" if whole else ""
-            lines.append(f"Spent {_money(self.spent)}{everything}.")
-        if self.lost:
-            lines.append(
-                f"Values that were asked for and lost count at their worst: {self.lost:,}."
-            )
-        return lines
-
-    def _closest_rival(self, rival: tuple[Any, ...]) -> str:
-        in_answer, in_rival = set(self.answer), set(rival)
-        gains = show_labels(label for label in rival if label not in in_answer)
-        losses = show_labels(label for label in self.answer if label not in in_rival)
-        behind = "" if self.lead is None else f", behind by {self.lead:.3g}"
-        return f"Closest rival: {gains} in place of {losses}{behind}."
 
     def _listed(self, most: int | None) -> dict[Any, Estimate]:
         labels = listed(self.estimates, self.problem.sign, self.answer, self.rival or (), most)
@@ -266,9 +156,7 @@ class Findings:
             rows = [list(map(interval_text, mean, low, high)) for mean, low, high, _ in estimates]
             return axis_names(self.problem), rows
         digits = digits_for(estimates)
-        rows = [
-            [f"{x:.{digits}g}" if _is_known(arm) else "-" for x in arm[:3]] for arm in estimates
-        ]
+        rows = [[f"{x:.{digits}g}" if arm.is_known else "-" for x in arm[:3]] for arm in estimates]
         return [self.problem.statistic, "low", "high"], rows
 
     def table(self) -> TextTable:
@@ -298,22 +186,8 @@ class Findings:
             notes.append("Means are adjusted for how hard each arm's examples were for the others.")
         return TextTable("", header, rows, notes)
 
-    def _blind_spot(self) -> list[str]:
-        """What the check of a linear model cannot have seen."""
-        if self.problem.sees_totals:
-            return ["No check can see a set that breaks the model if it was hardly measured."]
-        if self.problem.probes is not None:
-            return ["Only the probes were measured, so nothing has checked the model on the arms."]
-        rare = {label for label, arm in self.estimates.items() if arm.calls < _FEW_CALLS}
-        own = [label for label in self.answer if label in rare]
-        line = (
-            f"No check can see an arm that breaks the model if it was hardly measured: "
-            f"{len(rare):,} of {len(self.estimates):,} have fewer than {_FEW_CALLS} calls"
-        )
-        return [f"{line}, {show_some_labels(own)} too." if own else f"{line}."] if rare else []
-
     def _on_the_model(self, shown: Iterable[Estimate]) -> list[str]:
-        known, notes = list(map(_is_known, shown)), []
+        known, notes = [arm.is_known for arm in shown], []
         if any(known):
             warning = (
                 ", so do not trust them" if self.contradiction else ", not from an arm's own calls"
@@ -387,37 +261,11 @@ class Identification(Findings):
     measurements: MeasurementList = field(repr=False)
 
 
-def show_label(label: Any) -> str:
-    """A label on one line, quoted if it could be misread there."""
-    if isinstance(label, tuple):
-        return f"({', '.join(map(show_label, label))})"
-    text = str(label)
-    plain = text and text.isprintable() and text == text.strip() and "," not in text
-    return text if plain else repr(text)
-
-
-def show_labels(labels: Iterable[Any]) -> str:
-    return ", ".join(map(show_label, labels)) or "nothing"
-
-
-def show_some_labels(labels: Sequence[Any]) -> str:
-    shown = show_labels(labels[:LISTED])
-    return shown if len(labels) <= LISTED else f"{shown} and {len(labels) - LISTED:,} more"
-
-
-def _is_known(estimate: Estimate) -> bool:
-    return not math.isnan(estimate.mean)
-
-
 def _flat(estimate: Estimate) -> tuple[Any, ...]:
     """With several objectives: the first one's mean, low and high, then the next one's."""
     if not isinstance(estimate.mean, tuple):
         return estimate
     return *itertools.chain(*zip(*estimate[:3], strict=True)), estimate.calls
-
-
-def _money(amount: float) -> str:
-    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.3g}"
 
 
 def finite_or_none(value: Any) -> Any:

@@ -11,7 +11,8 @@ from combandits.core.linear.least_squares import LeastSquares, least_squares
 from combandits.core.linear.tally import ProbeTally
 from combandits.core.problems.exploration import Problem
 from combandits.experiments.estimates import TIE_ERRORS, Estimate
-from combandits.experiments.findings import Findings, show_label
+from combandits.experiments.findings import Findings
+from combandits.experiments.labels import show_label
 from combandits.stats import StoppingTest, Verdict
 from combandits.stats.evidence import BUDGET_DELTA
 from combandits.stats.linear.bounds import variances

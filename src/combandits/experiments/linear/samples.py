@@ -14,7 +14,7 @@ from combandits.agents.linear.confidence import RivalSchedule
 from combandits.core.arrays import Bools, Floats, Ints
 from combandits.core.problems.exploration import Problem
 from combandits.core.sets import checked_set
-from combandits.experiments.findings import show_some_labels
+from combandits.experiments.labels import show_some_labels
 
 
 def load(agent: Challenger, arms: Ints, keys: Ints, values: Floats, in_order: Bools | None) -> None:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from combandits.core.problems.exploration import Problem
-from combandits.experiments.findings import show_labels
+from combandits.experiments.labels import show_labels
 from combandits.io.logs.history import History
 
 _MOST_CHOICES = 10**200
