@@ -11,7 +11,8 @@ from combandits.core import checks
 from combandits.core.arrays import Floats
 from combandits.core.features import MAX_FEATURE
 from combandits.core.linear.model import linear_model, sum_rows
-from combandits.core.problems.exploration import MAX_SCALE, Problem
+from combandits.core.problems.arguments import MAX_SCALE
+from combandits.core.problems.exploration import Problem
 from combandits.envs.exploration.arms import Arms
 from combandits.envs.prior import Prior, PriorError, is_prior
 from combandits.envs.samples import sample_limit

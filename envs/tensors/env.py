@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from combandits.core import checks
 from combandits.core.arrays import Floats, IntMatrix, floats
 from combandits.core.jit.structs import Struct, method
-from combandits.core.problems.exploration import MAX_SCALE
+from combandits.core.problems.arguments import MAX_SCALE
 from combandits.core.problems.tensors import AXES, Shape, TensorProblem, checked_shape
 from combandits.core.regret import Regret
 from combandits.core.streams import normal, subkey, uniform

@@ -14,7 +14,7 @@ import numpy as np
 
 from combandits.core import checks
 from combandits.core.arrays import FloatMatrix
-from combandits.core.problems.exploration import MAX_SCALE
+from combandits.core.problems.arguments import MAX_SCALE
 from combandits.io.measurements.records import Layout
 from combandits.io.scores import read_scores
 from combandits.io.tables.frames import doubles_in

@@ -9,7 +9,8 @@ import numpy as np
 from combandits.core.arrays import Floats, Ints
 from combandits.core.evidence import Evidence
 from combandits.core.jit.structs import method
-from combandits.core.problems.exploration import Problem, Sampled
+from combandits.core.problems.arguments import Sampled
+from combandits.core.problems.exploration import Problem
 from combandits.core.question import Question
 from combandits.core.tally import Tally, VectorTally
 from combandits.stats.evidence import BUDGET_DELTA, SampleMeans

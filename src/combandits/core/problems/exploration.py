@@ -1,9 +1,8 @@
 """All that a pure-exploration agent may know."""
 
 import dataclasses
-import hashlib
 import math
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,32 +12,14 @@ from combandits.core import checks
 from combandits.core.arrays import Floats
 from combandits.core.families.oracle import Oracle
 from combandits.core.judge import NO_ARM
-from combandits.core.keyed import check_order_is_known
-from combandits.core.linear.model import linear_model
-from combandits.core.problems.examples import checked_examples, checked_repeats, checked_scope
-from combandits.core.problems.features import checked_rows
-from combandits.core.problems.weights import checked_groups, checked_weights, example_weights
+from combandits.core.problems.arguments import FEEDBACKS, Sampled, check_arguments
 from combandits.core.question import Question
 
-NOISES = ("subgaussian", "gaussian", "bernoulli")
-FEEDBACKS = {
-    "single": "pulls one arm at a time",
-    "semi-bandit": "plays whole sets and sees each arm",
-    "full-bandit": "plays whole sets and sees their totals",
-}
 MONEY_ROUNDING = 1e-9  # of a budget, so that ten pulls at 0.1 fit in 1
-MAX_SCALE = 1e90  # of means, bounds and σ, so that samples stay within checks.MAX_MAGNITUDE
 
 
 class FeedbackError(checks.UnsuitableError):
     """An agent plays single arms where the problem plays sets, or the other way round."""
-
-
-class Sampled(Question):
-    """Holds what is sampled: a problem's probes, or its arms for one objective. It is not asked."""
-
-    def mirrored(self) -> Question:
-        return self
 
 
 @dataclass(frozen=True, init=False)
@@ -166,123 +147,9 @@ class Problem:
     ) -> None:
         arguments = locals()
         for name in PROBLEM_OPTIONS:
-            self._store(name, arguments[name])
-        self._store("question", question if oracle is None else oracle)
-        self._check_question()
-        self._check_rows()
-        if self.quantile is not None:
-            self._check_quantile()
-        checks.choice("feedback", self.feedback, FEEDBACKS)
-        self._store("independent", checks.plain(self.independent))
-        checks.instance("independent", self.independent, bool, "True")
-        self._store("epsilon", checks.number("epsilon", self.epsilon, 0.0))
-        self._store("scope", checked_scope(self.scope, self.examples))
-        self._store("repeats", checked_repeats(self.repeats, self.examples))
-        if self.examples is None and (weights is not None or groups is not None):
-            raise ValueError("weights and groups have an entry for each example: pass examples")
-        self._check_setting()
-        if self.question.objectives:
-            self._check_objectives()
-            return
-        if self.examples is not None:
-            self._check_examples()
-        if weights is not None or groups is not None:
-            for given in (weights, groups):
-                if given is not None:
-                    check_order_is_known("examples", examples, given)
-            self._check_weights()
-        self._check_noise()
-        if self.is_linear:
-            self._check_linear()
-
-    def _store(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
-
-    def _check_question(self) -> None:
-        if not isinstance(self.question, Question):
-            raise TypeError(
-                f"a problem needs an Oracle, such as TopK(n, k), or another Question, "
-                f"not {self.question!r}"
-            )
-        if isinstance(self.question, Oracle):
-            self.question.check_sense(self.sense)
-        elif self.plays_sets:  # a round plays a set of the family
-            self.oracle.check_sense(self.sense)
-        elif checks.choice("sense", self.sense, ("max", "min")) == "min":
-            self.question.mirrored()
-
-    def _check_rows(self) -> None:
-        digest = hashlib.blake2b()
-        if self.features is not None or self.probes is not None:
-            features, probes = checked_rows(self.question, self.features, self.probes)
-            self._store("features", features)
-            self._store("probes", probes)
-            digest.update(
-                features.tobytes() + np.asarray(() if probes is None else probes).tobytes()
-            )
-        if self.probes is not None:
-            self._store("_probes", Sampled(getattr(self.probes, "index", len(self.probes))))
-        self._store("_rows_digest", digest.digest())
-        others = {
-            "examples": self.examples is not None,
-            "quantile": self.quantile is not None,
-            "a question with senses": self.question.objectives is not None,
-            "feedback='semi-bandit'": self.feedback == "semi-bandit",
-            "probes under full-bandit feedback": self.probes is not None and self.sees_totals,
-        }
-        if self.is_linear and (given := [name for name in others if others[name]]):
-            raise ValueError(f"features and totals cannot be combined with {given[0]}")
-
-    def _check_linear(self) -> None:
-        if self.sigma == "unknown" or not isinstance(self.noise, str):
-            raise ValueError("features and totals need the noise's size: pass sigma, or bounds")
-        if self.sees_totals and isinstance(self.sigma, tuple):
-            raise ValueError("under full-bandit feedback, sigma is one number: that of a total")
-        if self.probes is not None:
-            linear_model(self)  # which checks that they can tell the answers apart
-
-    def _check_quantile(self) -> None:
-        self._store("quantile", checks.probability("quantile", self.quantile))
-        self.question.of_quantiles()
-        if self.examples is not None:
-            raise ValueError(
-                "quantile needs independent samples, and a fixed set of examples is dealt without "
-                "replacement: leave examples out, and have each call draw an example at random"
-            )
-        if self.plays_sets:
-            raise ValueError("quantile is for single pulls: leave feedback out")
-
-    def _check_setting(self) -> None:
-        if (self.delta is None) == (self.budget is None):
-            given = "neither" if self.delta is None else "both"
-            raise ValueError(
-                f"pass exactly one of delta (fixed confidence) and budget (fixed budget), "
-                f"not {given}"
-            )
-        if self.costs is not None:
-            self._store("costs", checked_scale("costs", self.costs, self.sampled))
-        if self.budget is not None and self.costs is not None:
-            cheapest = self.least_price
-            self._store("budget", checks.number("budget", self.budget, cheapest, 2**62 * cheapest))
-        elif self.budget is not None:
-            self._store("budget", checks.integer("budget", self.budget, 1))
-        else:
-            self._store("delta", checks.probability("delta", self.delta))
-
-    def _check_objectives(self) -> None:
-        if self.examples is not None:
-            raise ValueError(
-                "a question with senses needs a stream of samples, not a fixed set of examples: "
-                "leave examples out and draw one at random in each call, or use prices"
-            )
-        if self.quantile is not None:
-            raise ValueError("a question with senses judges means: leave quantile out")
-        if not self.question.compiled:
-            raise ValueError("a question with senses cannot have its answer or doubts overridden")
-        parts = self.by_objective()
-        for name in ("sigma", "bounds"):
-            values = tuple(getattr(part, name) for part in parts)
-            self._store(name, values[0] if len(set(values)) == 1 else values)
+            object.__setattr__(self, name, arguments[name])
+        object.__setattr__(self, "question", question if oracle is None else oracle)
+        check_arguments(self)
 
     def by_objective(self) -> list["Problem"]:
         """For each of several objectives, a problem with its noise and its sense.
@@ -299,79 +166,6 @@ class Problem:
                 Problem(arms, **noise, sense=sense, delta=self.delta, budget=self.max_steps)
             )
         return parts
-
-    def _check_examples(self) -> None:
-        if self.plays_sets:
-            raise ValueError("examples are scored one cell at a time: leave feedback out")
-        self._store("examples", checked_examples(self.examples))
-        if self.sigma is not None or self.noise not in ("subgaussian", "bernoulli"):
-            raise ValueError("a fixed set of examples needs only bounds: leave out sigma and noise")
-        if self.bounds is None and self.noise != "bernoulli":
-            raise ValueError(
-                "a fixed set of examples needs bounds=(low, high), the least and the greatest "
-                "score that is possible"
-            )
-
-    def _check_weights(self) -> None:
-        if self.weights is not None and self.of_population:
-            raise ValueError(
-                "weights are for scope='table': a population's new examples have none. To weigh "
-                "its parts equally, pass groups"
-            )
-        if self.weights is not None:
-            self._store("weights", checked_weights(self.weights, self.examples))
-        if self.groups is not None:
-            self._store("groups", checked_groups(self.groups, self.examples))
-        if (shares := example_weights(self.weights, self.groups)) is not None:
-            self._store("_example_weights", shares)
-            self._store("_n_weighted", np.count_nonzero(shares))
-
-    def _check_noise(self) -> None:
-        if not isinstance(self.noise, type):
-            checks.choice("noise", self.noise, NOISES)
-        if self.bounds is not None:
-            if np.array(self.bounds, object).shape != (2,):
-                raise TypeError(f"bounds must be a pair (low, high), not {self.bounds!r}")
-            low, high = (checks.number("bounds", x, -MAX_SCALE, MAX_SCALE) for x in self.bounds)
-            if low >= high:
-                raise ValueError(f"bounds must be (low, high) with low < high, not {self.bounds}")
-            checks.number("the width of bounds", high - low, 1 / MAX_SCALE)  # or squares underflow
-            self._store("bounds", (low, high))
-            if self.noise == "gaussian":
-                raise ValueError("Gaussian noise has no bounds: drop bounds or noise='gaussian'")
-        if self.noise == "bernoulli":
-            if self.bounds not in (None, (0.0, 1.0)):
-                raise ValueError(f"Bernoulli noise has bounds (0, 1), not {self.bounds}")
-            self._store("bounds", (0.0, 1.0))
-        if self.sigma is not None:
-            self._check_sigma()
-        elif self.bounds is None and isinstance(self.noise, str) and self.quantile is None:
-            raise ValueError(
-                "state the noise: pass sigma (a number, or one for each arm), bounds=(low, high), "
-                "noise='bernoulli', or noise='gaussian' with sigma='unknown'. For timings and "
-                "other heavy tails, quantile=0.5 compares medians, and needs none of these"
-            )
-
-    def _check_sigma(self) -> None:
-        if not isinstance(self.sigma, str):
-            self._store("sigma", checked_scale("sigma", self.sigma, self.sampled))
-        elif self.sigma != "unknown":
-            raise ValueError(
-                f"sigma must be a number, one for each arm, or 'unknown', not {self.sigma!r}"
-            )
-        elif self.bounds is not None:
-            raise ValueError(
-                "sigma='unknown' is for Gaussian noise: with bounds or Bernoulli noise, "
-                "leave sigma out"
-            )
-        elif self.noise == "subgaussian" and self.quantile is not None:
-            raise ValueError("quantile needs no noise model: leave sigma out")
-        elif self.noise == "subgaussian":
-            raise ValueError(
-                "sigma='unknown' holds only for Gaussian samples, which timings and other values "
-                "with rare extremes are not. If yours are, say so with noise='gaussian'. "
-                "Otherwise pass bounds=(low, high), or quantile=0.5 in place of sigma, for medians"
-            )
 
     @property
     def oracle(self) -> Oracle:
@@ -628,16 +422,6 @@ class Problem:
                 f"not {self.budget:,}"
             )
         return int(self.budget) // self.repeats
-
-
-def checked_scale(name: str, value: object, question: Question) -> float | tuple[float, ...]:
-    """A noise's size or a cost: one positive number, or one for each arm."""
-    if not isinstance(checks.plain(value), Sized):
-        return checks.number(name, checks.positive(name, value), 1 / MAX_SCALE, MAX_SCALE)
-    scales = question.per_arm(name, value)
-    for arm in (scales.argmin(), scales.argmax()):
-        checked_scale(f"{name} of arm {question.labels[arm]!r}", scales[arm], question)
-    return tuple(scales.tolist())
 
 
 PROBLEM_OPTIONS = tuple(field.name for field in dataclasses.fields(Problem)[1:] if field.init)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from combandits.core import checks
-from combandits.core.problems.exploration import MAX_SCALE
+from combandits.core.problems.arguments import MAX_SCALE
 
 Shape = tuple[int, int, int]
 

@@ -13,7 +13,8 @@ from combandits.core import checks
 from combandits.core.arrays import Bools, Floats, Ints, bools, floats, int8s
 from combandits.core.families.oracle import Oracle
 from combandits.core.families.solver import EXCLUDED, FREE, INCLUDED, ROUNDING, advantage
-from combandits.core.problems.exploration import MAX_SCALE, Problem
+from combandits.core.problems.arguments import MAX_SCALE
+from combandits.core.problems.exploration import Problem
 from combandits.questions import Threshold
 from combandits.stats.lower_bound import linear
 from combandits.stats.lower_bound.allocation import Allocation

@@ -10,7 +10,8 @@ from combandits.core import checks
 from combandits.core.arrays import Floats, ints
 from combandits.core.families.solver import ROUNDING
 from combandits.core.keyed import by_key
-from combandits.core.problems.exploration import MAX_SCALE, Problem
+from combandits.core.problems.arguments import MAX_SCALE
+from combandits.core.problems.exploration import Problem
 from combandits.core.question import Question
 from combandits.stats.noise.random_variables import RandomVariable
 from combandits.stats.noise.sources import (

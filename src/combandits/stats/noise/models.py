@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from combandits.core import checks
 from combandits.core.arrays import Floats, floats
 from combandits.core.families.solver import ROUNDING
-from combandits.core.problems.exploration import Problem, checked_scale
+from combandits.core.problems.arguments import checked_scale
+from combandits.core.problems.exploration import Problem
 from combandits.core.tally import Tally, VectorTally
 from combandits.stats.noise.contradiction import NoiseCheck
 from combandits.stats.noise.objectives import StackedSources, VectorCheck
