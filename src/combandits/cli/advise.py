@@ -1,6 +1,5 @@
 """`combandits advise`."""
 
-import dataclasses
 import json
 import sys
 from pathlib import Path
@@ -14,6 +13,7 @@ from combandits.cli.example_table import ExampleTable, check_groups_agree
 from combandits.cli.families import FamilyOptions
 from combandits.cli.harness import HarnessOptions
 from combandits.cli.linear import LinearOptions, on_linear_samples
+from combandits.cli.noise import NoiseOptions
 from combandits.cli.options import AsJson, Decimal, Directed, IgnoreColumn, Where
 from combandits.cli.questions import QuestionOptions, exit_status
 from combandits.core import checks
@@ -24,8 +24,7 @@ from combandits.experiments.advice import Advice, advise
 from combandits.io.measurements.order import in_stated_order
 from combandits.io.measurements.records import Layout, Measurements
 from combandits.io.measurements.several import read_files
-from combandits.io.scores import Scores
-from combandits.io.seed_files import KeptOrder, seed_path
+from combandits.io.seed_files import seed_path
 from combandits.io.tables.cells import label_cell
 from combandits.questions import NonInferior
 
@@ -311,6 +310,7 @@ def advise_command(
     columns = example_column, group_column, weight_column, repeat_column
     on_examples = any(columns) or examples is not None
     linear = LinearOptions(features, probes, set_column, order_column)
+    spread = NoiseOptions(sigma, noise, bounds, quantile)
     tool = HarnessOptions(harness, command, failed_score, as_script)
     checks.integer("--next", count or 0, 0, MAX_BATCH)
     for clash, message in (
@@ -378,27 +378,18 @@ def advise_command(
     options["sense"] = "min" if minimize else "max"
     options["costs"] = costs and amounts_of(data, costs, layout, "cost")
     if data.example_columns:
-        if quantile is not None:
-            raise ValueError(
-                "--quantile needs independent samples, not a fixed set of examples. If each row is "
-                "a fresh draw, leave out the examples' column with --ignore-column"
-            )
-        if sigma is not None or noise is not None:
-            raise ValueError(
-                _no_noise_on_examples(is_implied=not (on_examples or data.by_identify or logs))
-            )
+        spread.check_suits_examples(are_implied=not (on_examples or data.by_identify or logs))
         table = ExampleTable.of(data, layout, examples, repeats)
         table.check_runs(bounds)
         scores, options = table.scores, options | table.weighing
         if costs:  # a score takes that many calls
             calls = logs.epochs if logs else table.repeats
             options["costs"] = [cost * calls for cost in options["costs"]]
-        data = dataclasses.replace(data, notes=[*data.notes, *table.notes])
-        problem = Problem(question, examples=scores.ids, bounds=bounds or _range(scores), **options)
+        problem = Problem(question, examples=scores.ids, bounds=bounds or table.span(), **options)
         if not on_examples:
             check_groups_agree(problem, data, scores)
         listed = examples is not None or logs is not None
-        advice = _on_examples(problem, data, scores, layout, seed, count, listed)
+        advice = table.advice(problem, data, layout, seed, count, listed=listed)
         wanted = table.runs_for(advice.next)
     elif seed is not None:
         raise ValueError("--seed goes with --example-column")
@@ -414,7 +405,7 @@ def advise_command(
                 options["feedback"] = "semi-bandit"
             elif isinstance(question, NonInferior):
                 question = question.unpaired()
-        problem = Problem(question, **_noise(sigma, noise, bounds, quantile), **options)
+        problem = Problem(question, **spread.of_samples(), **options)
         advice = (on_linear_samples if model else _on_samples)(problem, data, count)
         wanted = [
             (*(str(column.last + place) for column in data.numberings), arm)
@@ -446,78 +437,6 @@ def _on_samples(problem: Problem, data: Measurements, count: int | None) -> Advi
         rows=rows,
         notes=data.notes,
     )
-
-
-def _on_examples(
-    problem: Problem,
-    data: Measurements,
-    scores: Scores,
-    layout: Layout,
-    seed: int | None,
-    count: int | None,
-    listed: bool,
-) -> Advice:
-    if seed is not None:
-        checks.integer("--seed", seed, 0, 2**64)
-    cells = problem, scores.arms, scores.scores
-    options: dict[str, Any] = {"examples": scores.examples, "count": count, "listed": listed}
-    if data.seed is not None:
-        if seed not in (None, data.seed):
-            raise ValueError(f"{data.name} was dealt with seed {data.seed}: leave --seed out")
-        return advise(*cells, **options, seed=data.seed, notes=data.notes)
-    order = KeptOrder(data, scores, layout, seed)
-    advice = advise(*cells, **options, seed=order.seed, drawn_late=order.drawn_late)
-    order.keep()  # only now, so that correcting a score that was refused costs no order
-    return dataclasses.replace(advice, notes=(*data.notes, *order.notes, *advice.notes))
-
-
-def _no_noise_on_examples(*, is_implied: bool) -> str:
-    message = "scores on a fixed set of examples need --bounds LOW HIGH, and no --sigma or --noise"
-    if is_implied:
-        message += ". If each row is a fresh draw, pass --ignore-column example"
-    return message
-
-
-def _range(scores: Scores) -> tuple[float, float]:
-    """Bounds for a full table, which has no unknown score for them to hold."""
-    if not scores.is_full():
-        raise ValueError(
-            "until each is known, scores on a fixed set of examples need --bounds LOW HIGH, the "
-            "least and the greatest that are possible"
-        )
-    low, high = float(scores.scores.min()), float(scores.scores.max())
-    return low, high if high > low else low + max(abs(low), 1)
-
-
-def _noise(
-    sigma: str | None, noise: str | None, bounds: tuple[float, float] | None, quantile: float | None
-) -> dict[str, Any]:
-    options: dict[str, Any] = {"bounds": bounds, "quantile": quantile}
-    if quantile is not None:
-        if sigma is not None or noise is not None:
-            raise ValueError("--quantile needs no noise model: leave out --sigma and --noise")
-        return options
-    if noise is not None:
-        options["noise"] = checks.choice("--noise", noise.casefold(), ("gaussian",))
-    if sigma is None:
-        if bounds is None:
-            raise ValueError(
-                "state the noise: pass --bounds LOW HIGH, --sigma S, or --sigma unknown with "
-                "--noise gaussian. For timings, --quantile 0.5 compares medians, and needs none"
-            )
-        return options
-    if sigma.casefold() == "unknown":
-        if noise is None:
-            raise ValueError(
-                "--sigma unknown holds only for Gaussian noise: with rare large values, such as "
-                "stalls in timings, it certifies wrong answers. Pass --noise gaussian if the "
-                "noise is so, or else --bounds LOW HIGH or --quantile 0.5 in its place"
-            )
-        return options | {"sigma": "unknown"}
-    try:
-        return options | {"sigma": float(sigma)}
-    except ValueError:
-        raise ValueError(f"--sigma must be a number or 'unknown', not {sigma!r}") from None
 
 
 def _next_as_csv(wanted: list[tuple[Any, ...]], data: Measurements) -> str:

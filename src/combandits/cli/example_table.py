@@ -12,12 +12,14 @@ from combandits.agents.base.batches import MAX_BATCH
 from combandits.core import checks
 from combandits.core.problems.exploration import Problem
 from combandits.core.question import checked_answer
+from combandits.experiments.advice import Advice, advise
 from combandits.experiments.labels import show_labels
 from combandits.io.measurements.lists import read_id_table, read_ids
 from combandits.io.measurements.long import GROUP_NAMES
 from combandits.io.measurements.records import Id, Layout, Measurements
 from combandits.io.measurements.weighing import weighing_in
 from combandits.io.scores import Scores, scores_in
+from combandits.io.seed_files import KeptOrder
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,42 @@ class ExampleTable:
                 f"{bounds[0]} to {bounds[1]}: correct the score or the bounds"
             )
 
-    @property
-    def notes(self) -> list[str]:
+    def span(self) -> tuple[float, float]:
+        """Bounds for a full table, which has no unknown score for them to hold."""
+        if not self.scores.is_full():
+            raise ValueError(
+                "until each is known, scores on a fixed set of examples need --bounds LOW HIGH, "
+                "the least and the greatest that are possible"
+            )
+        low, high = float(self.scores.scores.min()), float(self.scores.scores.max())
+        return low, high if high > low else low + max(abs(low), 1)
+
+    def advice(
+        self,
+        problem: Problem,
+        data: Measurements,
+        layout: Layout,
+        seed: int | None,
+        count: int | None,
+        *,
+        listed: bool,
+    ) -> Advice:
+        """In the order of `identify`'s log, or else in the one that is kept beside the table."""
+        if seed is not None:
+            checks.integer("--seed", seed, 0, 2**64)
+        scores, notes = self.scores, [*data.notes, *self._notes()]
+        cells = problem, scores.arms, scores.scores
+        options: dict[str, Any] = {"examples": scores.examples, "count": count, "listed": listed}
+        if data.seed is not None:
+            if seed not in (None, data.seed):
+                raise ValueError(f"{data.name} was dealt with seed {data.seed}: leave --seed out")
+            return advise(*cells, **options, seed=data.seed, notes=notes)
+        order = KeptOrder(data, scores, layout, seed)
+        advice = advise(*cells, **options, seed=order.seed, drawn_late=order.drawn_late)
+        order.keep()  # only now, so that correcting a score that was refused costs no order
+        return dataclasses.replace(advice, notes=(*notes, *order.notes, *advice.notes))
+
+    def _notes(self) -> list[str]:
         notes = []
         if self.repeats > 1:
             notes.append(f"each score is the mean of an arm's {self.repeats:,} runs on an example.")
