@@ -1,6 +1,7 @@
 """Fixtures over the registries: a new id, agent or kind joins every test that takes one."""
 
 import math
+import random
 import signal
 
 import pytest
@@ -21,6 +22,14 @@ def _answer_ctrl_c():
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.fixture(autouse=True)
+def _fresh_seeds_are_the_same_in_every_run(monkeypatch):
+    """Or a test that passes no seed would fail now and then, as a certificate may."""
+    draws = random.Random(0)
+    monkeypatch.setattr("secrets.randbits", draws.getrandbits)
+    monkeypatch.setattr("secrets.randbelow", draws.randrange)
 
 
 @pytest.fixture(scope="session")
