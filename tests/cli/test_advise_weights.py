@@ -120,7 +120,7 @@ def test_a_cell_that_lacks_a_run_waits_for_it(cli):
     assert "1 of the cells have fewer runs" in " ".join(advice["notes"])
     wanted = list(csv.reader(io.StringIO(cli(f"{REPEATED} --csv"))))
     assert wanted == [["arm", "example", "epoch"], ["bee", "q1", "1"], ["bee", "q1", "2"]]
-    assert cli(f"{REPEATED} --repeats 1 --json")["calls"] == 3  # its third run is not its first
+    assert cli(f"{REPEATED} --repeats 2 --json")["calls"] == 3  # with no other run in its place
     advice = cli(f"{REPEATED} --json", {"t.csv": short + "bee,q1,1,0\nbee,q1,2,0\n"})
     assert (advice["answer"], advice["certified"], means(advice)["bee"]) == (["ant"], True, 0.5)
 
@@ -136,22 +136,35 @@ def with_failures_run_again(names):
 
 
 @pytest.mark.parametrize("scope", ["table", "population"])
-@pytest.mark.parametrize("names", [(1, 2), (0, 1), (9, 10), ("run9", "run10")], ids=str)
+@pytest.mark.parametrize("names", [(1, 2), (0, 1), (42, 7), ("original", "retry")], ids=str)
 def test_running_the_failures_again_does_not_improve_an_arm(cli, scope, names):
     line = f"{REPEATED} --scope {scope} --seed 0 --json"
     advice = cli(f"{line} --repeats 1", {"t.csv": with_failures_run_again(names)})
     assert (advice["answer"], advice["certified"]) == (["ant"], True)
     assert means(advice) == pytest.approx({"ant": 0.6, "bee": 0.3})
-    assert f"the same runs, {names[0]}," in " ".join(advice["notes"])
+    assert f"that the most have, {names[0]}," in " ".join(advice["notes"])
 
 
-@pytest.mark.parametrize("option", ["", "--repeats 1"])
-def test_a_later_run_with_an_earlier_name_must_be_made_for_every_cell(cli, option):
-    line = f"{REPEATED} {option} --seed 0"
+def test_by_default_a_run_that_only_the_failures_have_must_be_made_for_every_cell(cli):
+    line = f"{REPEATED} --seed 0"
     assert not cli(f"{line} --json", {"t.csv": with_failures_run_again((42, 7))})["certified"]
     assert {row.split(",")[2] for row in cli(f"{line} --csv").split()[1:]} == {"7"}
     advice = cli(f"{REPEATED} --where epoch=42 --json")
     assert means(advice) == pytest.approx({"ant": 0.6, "bee": 0.3})
+
+
+def test_runs_that_all_cells_have_go_by_name_and_not_by_their_rows(cli):
+    table = "arm,example,epoch,value\nant,x,10,1\nant,x,9,0\nbee,x,10,0\nbee,x,9,1\n"
+    assert means(cli(f"{REPEATED} --repeats 1 --json", {"t.csv": table})) == {"ant": 0, "bee": 1}
+
+
+@pytest.mark.parametrize("option", ["--repeat-column", "--example-column example --example-column"])
+def test_a_file_that_names_the_arm_cannot_name_the_run_too(cli, option):
+    files = dict.fromkeys(["ant_1.csv", "ant_2.csv"], "example,value\nx,1\n")
+    line = f"advise ant_1.csv ant_2.csv --top 1 --bounds 0 1 {option} file"
+    assert "the file names the arm" in cli(line, files, fails=True)
+    with_its_own_column = dict.fromkeys(files, "example,file,value\nx,a.png,1\n")
+    assert cli(f"{line} --json", with_its_own_column)["calls"] == 2
 
 
 def test_further_runs_are_refused_if_nothing_tells_which_came_first(cli):
@@ -215,7 +228,7 @@ def test_a_new_table_is_asked_for_every_run(cli):
             "row 3: a weight cannot",
         ),
         (f"{BEST} --weight-column w", "arm,example,w,value\na,x,0,1\nb,x,0,0\n", "all zero"),
-        (REPEATED, EPOCHS + "ant,q1,1,0\n", "two scores"),
+        (REPEATED, EPOCHS + "ant,q1,1,0\n", "two scores on the example and run"),
         (REPEATED, EPOCHS.replace("ant,q1,2,0", "ant,q1,2,-1"), "-1.0, outside the bounds"),
         (REPEATED, "arm,example,epoch,value\na,x,1,1\na,x,2,1\nb,y,1,0\n", "--examples"),
         (f"{BEST} --repeats 2", WEIGHTED, "--repeats goes with --repeat-column"),

@@ -159,6 +159,28 @@ def test_a_failure_that_has_a_score_is_not_improved_by_running_it_again(cli):
     assert means(cli(line)) == {"mockllm/5": 0.5}
 
 
+def test_no_epoch_stands_in_for_one_that_failed(cli):
+    Path("flaky.py").write_text(
+        "import os\nfrom inspect_ai import Task, task\nfrom inspect_ai.solver import solver\n"
+        "from quiz import answer, match, questions\n"
+        "@solver\ndef fails():\n    async def solve(state, generate):\n"
+        "        assert state.epoch == 1 or state.sample_id != 5 or os.path.exists('mended')\n"
+        "        return state\n    return solve\n"
+        "@task\ndef flaky():\n"
+        "    return Task(questions(5), solver=[fails(), answer()], scorer=match(), epochs=2)\n"
+    )
+    run = "inspect eval flaky.py --model mockllm/5 --no-fail-on-error"
+    line = f"{ADVISE} --above 0.95 --json"
+    launch(run)
+    launch(f"{run} --sample-id 5")
+    assert cli(line)["calls"] == 4
+    Path("mended").touch()
+    launch(f"{run} --sample-id 5")
+    advice = cli(line)
+    assert means(advice) == {"mockllm/5": 0.9}  # only the last sample's second epoch is wrong
+    assert "another score" not in " ".join(advice["notes"])
+
+
 def test_several_tasks_are_groups_and_an_argument_may_be_the_arm(cli, until_done):
     Path("two.py").write_text(
         "from inspect_ai import Task, task\nfrom quiz import answer, match, questions\n"

@@ -99,13 +99,16 @@ class ExampleTable:
         notes = []
         if self.repeats > 1:
             notes.append(f"each score is the mean of an arm's {self.repeats:,} runs on an example.")
-        if (runs := self.begun.runs) and runs.counted != runs.names:
+        if (runs := self.begun.runs) is None:
+            return notes
+        if runs.counted != runs.names:
             notes.append(
-                f"every cell goes by the same runs, {show_labels(runs.counted)}, since it may have "
-                "more because those went badly. Choose others with --where."
+                f"every cell goes by the runs that the most have, {show_labels(runs.counted)}, as "
+                "it may have more because those went badly."
             )
         if short := len(self.begun.scores) - len(self.scores.scores):
-            way_out = " With --repeats 1, each goes by the first run." if self.repeats > 1 else ""
+            could_need_fewer = len(runs.names) == runs.needed > 1
+            way_out = " A lower --repeats needs only the commonest." if could_need_fewer else ""
             notes.append(
                 f"{short:,} of the cells have fewer runs, and count only once they have all, as a "
                 f"run may be missing because it went badly.{way_out}"

@@ -128,7 +128,8 @@ def read_scores(source: Any, layout: Layout = _SCORES) -> Scores:
     scores = scores_in(data := measurements_in(table, layout))
     if scores.runs and (short := np.isnan(scores.scores).sum()):
         raise ValueError(
-            f"{short:,} cells of {data.name} have fewer than the others' {scores.runs.needed} runs"
+            f"{short:,} cells of {data.name} have fewer than the others' {scores.runs.needed} "
+            "runs: add those, or choose the runs that all have with where="
         )
     return dataclasses.replace(scores, weighing=weighing_in(data.id_sources, scores.ids, layout))
 
@@ -143,8 +144,8 @@ def scores_in(data: Measurements, repeats: int | None = None) -> Scores:
     if len(clashes):
         first, second = order[clashes[0]], order[clashes[0] + 1]
         cause = (
-            f"{labels[data.arms[first]]!r} has two scores on the example "
-            f"{data.ids[data.examples[first]]!r}, {data.values[first]:g} and "
+            f"{labels[data.arms[first]]!r} has two scores on the "
+            f"{data.id_in_words(data.examples[first])}, {data.values[first]:g} and "
             f"{data.values[second]:g}: keep the one that was made first"
         )
         if data.rows is None:

@@ -35,6 +35,7 @@ class Attempt(NamedTuple):
     scores: Mapping[str, Any]  # by metric; empty if it failed
     key: Any  # the same in a copy of the log
     error: str | None = None
+    epoch: int = 1
 
 
 @dataclass(frozen=True)

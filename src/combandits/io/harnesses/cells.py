@@ -13,7 +13,7 @@ Cell = tuple[str, str, str]  # an arm, a task, and the id of an example in it
 
 @dataclass
 class Cells:
-    """The first score of each cell stands, so that running it again cannot improve it."""
+    """The first score of each cell's epoch stands, so that running it again cannot improve it."""
 
     scores: dict[Cell, float] = field(default_factory=dict)
     failures: dict[Cell, list[str]] = field(default_factory=dict)  # of the others, one for each run
@@ -105,7 +105,8 @@ def cells_of(
     harness: Harness, runs: Sequence[Run], metric: str | None, failed_score: float | None
 ) -> Cells:
     """A cell has a score once it has one for each epoch, from any of its runs."""
-    values: dict[Cell, list[float]] = defaultdict(list)
+    firsts: dict[Cell, dict[int, float]] = defaultdict(dict)  # by epoch
+    rescored: set[Cell] = set()
     errors: dict[Cell, dict[Path, list[str]]] = defaultdict(dict)
     tasks, seen = {name: task for run in runs for name, task in run.tasks.items()}, set()
     for run in sorted(runs, key=lambda run: run.started):
@@ -121,14 +122,13 @@ def cells_of(
                 score = failed_score
             if score is None:
                 errors[cell].setdefault(run.path, []).append(attempt.error or "it has no score")
-            else:
-                values[cell].append(score)
-    cells = Cells()
-    for cell in values | errors:
-        task, scores = tasks[cell[1]], values[cell]
-        if len(scores) >= task.epochs:
-            cells.rescored += not set(scores[task.epochs :]) <= set(scores[: task.epochs])
-            cells.scores[cell] = task.reduce(scores[: task.epochs])
+            elif firsts[cell].setdefault(attempt.epoch, score) != score:
+                rescored.add(cell)
+    cells = Cells(rescored=len(rescored))
+    for cell in firsts | errors:
+        task, scores = tasks[cell[1]], firsts[cell]
+        if len(scores) == task.epochs:
+            cells.scores[cell] = task.reduce([scores[epoch] for epoch in sorted(scores)])
         elif errors[cell]:
             cells.failures[cell] = [causes[-1] for causes in errors[cell].values()]
     return cells

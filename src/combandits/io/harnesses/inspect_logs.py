@@ -98,7 +98,7 @@ class Inspect(Harness):
         )
 
     def _attempts(self, spec: Any, samples: Sequence[Any]) -> Iterator[Attempt]:
-        for sample in sorted(samples, key=lambda sample: sample.epoch):
+        for sample in samples:
             if not sample.scores and (not sample.error or "CancelledError" in sample.error):
                 continue  # the run was stopped, which says nothing of this sample
             scores: dict[str, Any] = {}
@@ -112,7 +112,9 @@ class Inspect(Harness):
             parts += [sorted(sample.choices)] if sample.choices else [sample.target]
             content = hashlib.sha256(json.dumps(parts).encode()).hexdigest()
             key = sample.uuid or (spec.task_id, sample.epoch)
-            yield Attempt(spec.task, str(sample.id), content, scores, key, sample.error)
+            yield Attempt(
+                spec.task, str(sample.id), content, scores, key, sample.error, sample.epoch
+            )
 
     def _task(self, spec: Any) -> Task:
         ids, size = list(map(str, spec.dataset.sample_ids or ())), spec.dataset.samples

@@ -53,6 +53,11 @@ def measurements_in(table: Table, layout: Layout) -> Measurements:
     table, layout = _chosen_rows(table, layout), _with_default_ids(table, layout)
     ids = [name for name in layout.example if table.has(name)]
     if layout.file_name and ids and _FILE in layout.example and not table.has(_FILE):
+        if not (layout.wide or _has_labels(table, layout)):
+            raise ValueError(
+                f"{table.path} has no column {ARM[0]}, so the file names the arm, and cannot also "
+                "tell runs or examples apart: add a column for the arm or for those"
+            )
         table = with_column(table, _FILE, layout.file_name, beside=ids[0])
     if layout.sets:
         data = read_sets(table, label_columns(table, layout.label_choices, layout.ignored), layout)
@@ -76,9 +81,13 @@ def _with_default_ids(table: Table, layout: Layout) -> Layout:
     return layout
 
 
+def _has_labels(table: Table, layout: Layout) -> bool:
+    return any(table.has(*columns) for columns in layout.label_choices)
+
+
 def _read_log(table: Table, layout: Layout) -> Measurements:
     named_by_file: list[Label] = []  # an arm even if the file has no row yet
-    if layout.file_name and not any(table.has(*columns) for columns in layout.label_choices):
+    if layout.file_name and not _has_labels(table, layout):
         table = with_column(table, ARM[0], layout.file_name, beside=layout.value)
         named_by_file = [(layout.file_name,)]
     table = a_row_for_each_sample(table, layout.value)

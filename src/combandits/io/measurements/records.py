@@ -165,6 +165,9 @@ class Measurements:
         """Those of an example's id, without that of the runs."""
         return self.example_columns[:-1] if self.has_runs else self.example_columns
 
+    def id_in_words(self, example: int) -> str:
+        return f"{'example and run' if self.has_runs else 'example'} {self.ids[example]!r}"
+
     @property
     def id_sources(self) -> list[tuple[Table, tuple[str, ...]]]:
         """Each table, with `id_columns`."""

@@ -44,6 +44,11 @@ class Runs:
         arms, examples = np.divmod(distinct, max(len(ids), 1))
         most = int(counts.max(initial=1))
         needed = checks.integer("--repeats", most if needed is None else needed, 1, MAX_REPEATS)
+        counted = names
+        if most > needed:
+            counted = _commonest(
+                data, names, np.bincount(named[places], minlength=len(names)), most
+            )[:needed]
         return Runs(
             ids=ids,
             names=names,
@@ -54,7 +59,7 @@ class Runs:
             named=named[places],
             values=data.values[places],
             needed=needed,
-            counted=names if most <= needed else _first_names(data, names, most)[:needed],
+            counted=counted,
         )
 
     def means(self) -> Floats:
@@ -77,11 +82,11 @@ class Runs:
         return [name for name in free if name not in taken][: self.needed - len(taken)]
 
 
-def _first_names(data: Measurements, names: list[str], most: int) -> list[str]:
-    """The runs in an order that is the same for every cell, with 2 before 10.
+def _commonest(data: Measurements, names: list[str], sizes: Ints, most: int) -> list[str]:
+    """The runs by how many cells have them, and then by name, with 2 before 10.
 
     A cell may have further runs because its first went badly, and the rows may be sorted by their
-    scores. So which runs count must follow neither from those that a cell has, nor from the rows.
+    scores. So all cells must go by one order, which owes nothing to that of the rows.
     """
     cause = f"a cell of {data.name} has {most:,} runs, which is more than --repeats"
     if data.by_identify:
@@ -90,10 +95,11 @@ def _first_names(data: Measurements, names: list[str], most: int) -> list[str]:
         column = data.example_columns[-1]
         raise ValueError(
             f"{cause}, and the cells differ in their entries of {column}, so it is unknown which "
-            f"runs should count. Number each cell's runs from 1 as they were made, choose some "
-            f"with --where, or pass --repeats {most}"
+            f"runs should count. Number each cell's runs from 1 as they were made, leave some "
+            f"out, or pass --repeats {most}"
         )
-    return sorted(names, key=lambda name: (len(name), name))
+    size_of = dict(zip(names, sizes.tolist(), strict=True))
+    return sorted(names, key=lambda name: (-size_of[name], len(name), name))
 
 
 def _numbered(entries: list[Any]) -> tuple[list[Any], Ints]:

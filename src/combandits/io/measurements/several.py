@@ -113,9 +113,9 @@ def _check_no_shared_cell(data: Measurements) -> None:
         first, second = order[place : place + 2]
         raise ValueError(
             f"{data.paths[files[first]]} and {data.paths[files[second]]} both score "
-            f"{', '.join(data.labels[data.arms[first]])!r} on the example "
-            f"{data.ids[data.examples[first]]!r}: keep the score that was made first. If the ids "
-            "restart in each file, pass --example-column file too"
+            f"{', '.join(data.labels[data.arms[first]])!r} on the "
+            f"{data.id_in_words(data.examples[first])}: keep the score that was made first. If the "
+            "ids restart in each file, pass --example-column file too"
         )
 
 
