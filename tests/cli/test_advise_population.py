@@ -42,6 +42,24 @@ def test_a_full_table_that_is_too_small_gives_the_epsilon_that_it_supports(cli):
     assert "(--scope population)" in cli("advise scores.csv --top 1")
 
 
+def test_a_full_table_of_a_population_has_a_random_order_that_is_kept(cli):
+    """Under one seed for all, ids or names that follow the scores could suit its order."""
+    files = dict.fromkeys(["scores.csv", "other.csv", "third.csv"], full_table(25))
+    first, other, again = (
+        cli(f"{ASK} --top 1 --json".replace("scores.csv", name), files)["seed"]
+        for name in ("scores.csv", "other.csv", "scores.csv")
+    )
+    assert first == again != other
+    assert cli(f"{ASK} --top 1 --seed 5 --json".replace("scores", "third"))["seed"] == 5
+
+
+def test_a_full_tables_own_answer_leaves_no_seed_for_a_population(cli):
+    table = full_table(25).replace("\n", ",a\n").replace("value,a", "value,split")
+    cli(f"{ASK} --top 1 --where split=a", {"scores.csv": table})
+    cli("advise scores.csv --top 1")
+    assert cli(f"{ASK} --top 1 --json")["seed"] != 0
+
+
 def test_a_population_needs_examples_and_bounds_that_hold_for_new_ones(cli):
     files = {"scores.csv": full_table(5), "plain.csv": "arm,value\na,1\nb,0\n"}
     assert "--bounds" in cli("advise scores.csv --top 1 --scope population", files, fails=True)

@@ -170,7 +170,12 @@ def test_a_file_that_names_the_arm_cannot_name_the_run_too(cli, option):
 def test_further_runs_are_refused_if_nothing_tells_which_came_first(cli):
     table = "arm,example,epoch,value\nant,x,f3,1\nbee,x,a7,1\nbee,x,c2,0\n"
     assert "Number each cell's runs" in cli(f"{REPEATED} --repeats 1", {"t.csv": table}, fails=True)
+
+
+@pytest.mark.parametrize("log", ["", "arm,example,repeat,value\n"], ids=["its own", "a user's"])
+def test_the_quickest_of_identifys_calls_never_stand_for_a_cell(cli, log):
     problem = cb.Problem(TopK(2, 1), examples=5, repeats=3, bounds=(0, 1), delta=0.05)
+    Path("log.csv").write_text(log)
     cb.identify(problem, lambda arm, _: arm, log="log.csv")
     line = "advise log.csv --top 1 --bounds 0 1 --examples 5 --repeat-column repeat --repeats 2"
     assert "pass --repeats 3" in cli(line, fails=True)

@@ -90,7 +90,7 @@ class ExampleTable:
             if seed not in (None, data.seed):
                 raise ValueError(f"{data.name} was dealt with seed {data.seed}: leave --seed out")
             return advise(*cells, **options, seed=data.seed, notes=notes)
-        order = KeptOrder(data, scores, layout, seed)
+        order = KeptOrder(data, scores, layout, seed, of_population=problem.of_population)
         advice = advise(*cells, **options, seed=order.seed, drawn_late=order.drawn_late)
         order.keep()  # only now, so that correcting a score that was refused costs no order
         return dataclasses.replace(advice, notes=(*notes, *order.notes, *advice.notes))
@@ -107,11 +107,9 @@ class ExampleTable:
                 "it may have more because those went badly."
             )
         if short := len(self.begun.scores) - len(self.scores.scores):
-            could_need_fewer = len(runs.names) == runs.needed > 1
-            way_out = " A lower --repeats needs only the commonest." if could_need_fewer else ""
             notes.append(
                 f"{short:,} of the cells have fewer runs, and count only once they have all, as a "
-                f"run may be missing because it went badly.{way_out}"
+                "run may be missing because it went badly."
             )
         return notes
 

@@ -80,7 +80,10 @@ def _estimates(problem: Problem, tally: Tally) -> tuple[Any, Any, Any]:
 def _assumption(problem: Problem, tally: Tally) -> str:
     if problem.of_population:
         sample = "the examples" if problem.groups is None else "each group's examples"
-        return f"{sample} are a random sample of the new ones, and no model was tuned on them"
+        return (
+            f"{sample} are a random sample of the new ones, no model was tuned on them, and no "
+            "random score was drawn again for being slow or bad"
+        )
     if problem.repeats > 1:
         return f"each cell's score is the mean of its {problem.repeats:,} calls"
     if problem.examples is not None:

@@ -112,8 +112,9 @@ def identify(
     Raises:
         ContradictionError: if the data contradict the bounds or, at fixed confidence, σ; or a
             linear model; or if so many calls are lost that no certificate can come.
-        ValueError: if the log is another problem's or in use, `measure` gives no usable value, its
-            workers or runs repeat each other, or examples that are given as a count have moved.
+        ValueError: if the log is another problem's or in use, or `measure` gives no usable value.
+            Without `examples`, also if its workers or runs repeat each other. On a table of fixed
+            scores, also if examples that are given as a count have moved.
         TypeError: if an argument, or what `measure` returns, is of the wrong kind.
         RuntimeError: if a Dask worker dies while it draws a sample. Dask would repeat the call,
             and so hide the loss.

@@ -39,12 +39,20 @@ class _Record:
 class KeptOrder:
     """The order that is kept beside some tables, if it still serves, or else a new one.
 
+    A full table's own answer is exact in any order. One `of_population` never is.
+
     Raises:
         ValueError: if the seed that is `given` cannot be that order's.
     """
 
     def __init__(
-        self, data: Measurements, scores: Scores, layout: Layout, given: int | None
+        self,
+        data: Measurements,
+        scores: Scores,
+        layout: Layout,
+        given: int | None,
+        *,
+        of_population: bool,
     ) -> None:
         self._scores, self._files = scores, scores.files
         self._prints = fingerprints(scores.ids, scores.examples, scores.scores)
@@ -53,15 +61,16 @@ class KeptOrder:
         conditions = sorted(f"{column}={entry}" for column, entry in layout.where)
         self._reading = " and ".join([layout.value, *conditions])
         self._stored = list(map(_read, self._paths))
-        self._is_full = scores.is_full()  # then the answer is exact, in any order
-        self._may_be_old = not (data.kept_as or any(dealt_path(x).exists() for x in data.paths))
+        self._is_exact = scores.is_full() and not of_population
+        is_dealt = any(dealt_path(path).exists() for path in data.paths)
+        self._may_be_old = not (of_population or data.kept_as or is_dealt)
         self._is_drawn, self.notes = False, list[str]()
-        self.seed, self.drawn_late = self._chosen(None if self._is_full else given)
+        self.seed, self.drawn_late = self._chosen(None if self._is_exact else given)
 
     def _chosen(self, given: int | None) -> tuple[int, bool]:
         pairs = zip(self._paths, self._stored, strict=True)
         kept = {path: stored[self._reading] for path, stored in pairs if self._reading in stored}
-        if not kept and (given is not None or self._is_full):
+        if not kept and (given is not None or self._is_exact):
             return given or 0, False
         fault = self._fault(list(kept.values()))
         for path, record in kept.items():
@@ -75,7 +84,7 @@ class KeptOrder:
         if given is not None:
             raise ValueError(f"{fault}, so the order cannot be used again: leave --seed out")
         self._is_drawn, has_scores = True, len(self._prints) > 0
-        if fault and not self._is_full:
+        if fault and not self._is_exact:
             self.notes.append(f"{fault}, so the examples are dealt in a new order.")
         elif has_scores and not any(self._stored) and self._may_be_old:
             self.notes.append(
@@ -103,7 +112,7 @@ class KeptOrder:
         Raises:
             ValueError: if a seed that was just drawn cannot be kept.
         """
-        if self._is_full and not any(self._stored):
+        if self._is_exact and not any(self._reading in stored for stored in self._stored):
             return
         for file, (path, stored) in enumerate(zip(self._paths, self._stored, strict=True)):
             # An arm that is left out now may come back with other scores.
@@ -114,12 +123,12 @@ class KeptOrder:
                 _write(path, stored | {self._reading: _Record(self.seed, self.drawn_late, seen)})
             except OSError as error:
                 cause = f"{path} cannot be written ({error.strerror})"
-                if self._is_drawn and not self._is_full:
+                if self._is_drawn and not self._is_exact:
                     raise ValueError(
                         f"{cause}, and it must keep the examples' order. Copy the table to a "
                         f"folder that can be, or pass --seed {self.seed} now and each time you ask"
                     ) from None
-                if not self._is_full:
+                if not self._is_exact:
                     self.notes.append(f"{cause}. If a model changes, give it a new name.")
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from combandits.core import checks
 from combandits.core.arrays import Floats, Ints
 from combandits.core.problems.examples import MAX_REPEATS
+from combandits.io.logs.read import companion_path
 from combandits.io.measurements.lists import ids_of
 from combandits.io.measurements.records import Id, Measurements
 
@@ -89,8 +90,8 @@ def _commonest(data: Measurements, names: list[str], sizes: Ints, most: int) -> 
     scores. So all cells must go by one order, which owes nothing to that of the rows.
     """
     cause = f"a cell of {data.name} has {most:,} runs, which is more than --repeats"
-    if data.by_identify:
-        raise ValueError(f"{cause}: pass --repeats {most}")
+    if data.by_identify or companion_path(data.table.path).exists():
+        raise ValueError(f"{cause}, and identify numbers the quickest first: pass --repeats {most}")
     if len(names) > most:
         column = data.example_columns[-1]
         raise ValueError(
