@@ -136,13 +136,13 @@ def with_failures_run_again(names):
 
 
 @pytest.mark.parametrize("scope", ["table", "population"])
-@pytest.mark.parametrize("names", [(1, 2), (0, 1), (42, 7), ("original", "retry")], ids=str)
+@pytest.mark.parametrize("names", [(1, 2), (0, 1), ("run01", "again02")], ids=str)
 def test_running_the_failures_again_does_not_improve_an_arm(cli, scope, names):
     line = f"{REPEATED} --scope {scope} --seed 0 --json"
     advice = cli(f"{line} --repeats 1", {"t.csv": with_failures_run_again(names)})
     assert (advice["answer"], advice["certified"]) == (["ant"], True)
     assert means(advice) == pytest.approx({"ant": 0.6, "bee": 0.3})
-    assert f"that the most have, {names[0]}," in " ".join(advice["notes"])
+    assert f"the first runs, {names[0]}," in " ".join(advice["notes"])
 
 
 def test_by_default_a_run_that_only_the_failures_have_must_be_made_for_every_cell(cli):
@@ -153,9 +153,11 @@ def test_by_default_a_run_that_only_the_failures_have_must_be_made_for_every_cel
     assert means(advice) == pytest.approx({"ant": 0.6, "bee": 0.3})
 
 
-def test_runs_that_all_cells_have_go_by_name_and_not_by_their_rows(cli):
-    table = "arm,example,epoch,value\nant,x,10,1\nant,x,9,0\nbee,x,10,0\nbee,x,9,1\n"
-    assert means(cli(f"{REPEATED} --repeats 1 --json", {"t.csv": table})) == {"ant": 0, "bee": 1}
+def test_runs_go_by_their_numbers_and_not_by_their_rows_or_how_many_cells_have_them(cli):
+    table = "arm,example,epoch,value\nant,x,2,1\nant,x,1,0\nbee,x,2,0\nbee,x,1,1\nbee,y,2,0\n"
+    advice = cli(f"{REPEATED} --repeats 1 --json", {"t.csv": table})
+    assert [row["calls"] for row in advice["estimates"]] == [1, 1]
+    assert means(advice)["ant"] < means(advice)["bee"]
 
 
 @pytest.mark.parametrize("option", ["--repeat-column", "--example-column example --example-column"])
@@ -167,8 +169,9 @@ def test_a_file_that_names_the_arm_cannot_name_the_run_too(cli, option):
     assert cli(f"{line} --json", with_its_own_column)["calls"] == 2
 
 
-def test_further_runs_are_refused_if_nothing_tells_which_came_first(cli):
-    table = "arm,example,epoch,value\nant,x,f3,1\nbee,x,a7,1\nbee,x,c2,0\n"
+@pytest.mark.parametrize("runs", ["1 2 3", "42 42 7", "first first final", "1 1 again"])
+def test_further_runs_are_refused_if_nothing_tells_which_came_first(cli, runs):
+    table = "arm,example,epoch,value\nant,x,{},1\nbee,x,{},0\nbee,x,{},1\n".format(*runs.split())
     assert "Number each cell's runs" in cli(f"{REPEATED} --repeats 1", {"t.csv": table}, fails=True)
 
 
@@ -234,6 +237,7 @@ def test_a_new_table_is_asked_for_every_run(cli):
         ),
         (f"{BEST} --weight-column w", "arm,example,w,value\na,x,0,1\nb,x,0,0\n", "all zero"),
         (REPEATED, EPOCHS + "ant,q1,1,0\n", "two scores on the example and run"),
+        (REPEATED, EPOCHS + "ant,q1,1.0,0\n", "two scores on the example and run"),
         (REPEATED, EPOCHS.replace("ant,q1,2,0", "ant,q1,2,-1"), "-1.0, outside the bounds"),
         (REPEATED, "arm,example,epoch,value\na,x,1,1\na,x,2,1\nb,y,1,0\n", "--examples"),
         (f"{BEST} --repeats 2", WEIGHTED, "--repeats goes with --repeat-column"),

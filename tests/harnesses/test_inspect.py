@@ -181,6 +181,23 @@ def test_no_epoch_stands_in_for_one_that_failed(cli):
     assert "another score" not in " ".join(advice["notes"])
 
 
+def test_a_sample_that_gets_no_score_has_failed_unless_its_run_was_not_scored(cli):
+    Path("shy.py").write_text(
+        "from inspect_ai import Task, task\nfrom inspect_ai.scorer import Score, scorer\n"
+        "from quiz import answer, questions\n"
+        "@scorer(metrics=[])\ndef shy():\n    async def score(state, target):\n"
+        "        return None if state.sample_id == 3 else Score(value=1)\n    return score\n"
+        "@task\ndef quiz():\n    return Task(questions(4), solver=answer(), scorer=shy())\n"
+    )
+    run, line = "inspect eval shy.py --model mockllm/5", f"{ADVISE} --above 0.9 --json"
+    launch(f"{run} --no-score --limit 2")
+    launch(run)
+    assert means(cli(f"{line} --failed-score 0")) == {"mockllm/5": 0.75}
+    launch(f"{run} --sample-id 3")
+    launch(f"{run} --sample-id 3")
+    assert "failed in 3 runs" in cli(line, fails=True)
+
+
 def test_several_tasks_are_groups_and_an_argument_may_be_the_arm(cli, until_done):
     Path("two.py").write_text(
         "from inspect_ai import Task, task\nfrom quiz import answer, match, questions\n"

@@ -242,7 +242,7 @@ def advise_command(
         Option(
             metavar="N",
             help="The runs that a cell needs before it counts: by default the most that any has. "
-            "If some have more, all go by the N runs that the most have.",
+            "If some have more, all go by those numbered first.",
         ),
     ] = None,
     seed: Annotated[

@@ -103,8 +103,8 @@ class ExampleTable:
             return notes
         if runs.counted != runs.names:
             notes.append(
-                f"every cell goes by the runs that the most have, {show_labels(runs.counted)}, as "
-                "it may have more because those went badly."
+                f"every cell goes by the first runs, {show_labels(runs.counted)}, as it may have "
+                "more because those went badly."
             )
         if short := len(self.begun.scores) - len(self.scores.scores):
             notes.append(

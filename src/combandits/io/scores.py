@@ -12,7 +12,7 @@ from combandits.io.logs.call_log import EXAMPLE
 from combandits.io.measurements.lists import place_among
 from combandits.io.measurements.read import measurements_in
 from combandits.io.measurements.records import Id, Layout, Measurements
-from combandits.io.measurements.runs import Runs
+from combandits.io.measurements.runs import Runs, with_runs_named_once
 from combandits.io.measurements.weighing import weighing_in
 from combandits.io.tables.cells import MISSING, is_number
 from combandits.io.tables.formats import open_table
@@ -136,6 +136,7 @@ def read_scores(source: Any, layout: Layout = _SCORES) -> Scores:
 
 def scores_in(data: Measurements, repeats: int | None = None) -> Scores:
     """The cells of `data`, none of which may have two different scores in one run."""
+    data = with_runs_named_once(data) if data.has_runs else data
     assert data.examples is not None
     labels, cells = [", ".join(label) for label in data.labels], data.arms * len(data.ids)
     cells += data.examples

@@ -110,6 +110,8 @@ def cells_of(
     errors: dict[Cell, dict[Path, list[str]]] = defaultdict(dict)
     tasks, seen = {name: task for run in runs for name, task in run.tasks.items()}, set()
     for run in sorted(runs, key=lambda run: run.started):
+        # A run may have been left to be scored later, and then none of its samples has failed.
+        is_scored = any(attempt.scores or attempt.error for attempt in run.attempts)
         for attempt in run.attempts:
             cell = run.arm, attempt.task, attempt.id
             if (cell, attempt.key) in seen:  # a copied log, or one that goes on from another
@@ -118,7 +120,7 @@ def cells_of(
             score = None
             if metric is not None and metric in attempt.scores:
                 score = harness.as_number(attempt.scores[metric], metric)
-            if score is None:
+            if score is None and is_scored:
                 score = failed_score
             if score is None:
                 errors[cell].setdefault(run.path, []).append(attempt.error or "it has no score")

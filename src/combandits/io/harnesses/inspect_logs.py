@@ -99,7 +99,8 @@ class Inspect(Harness):
 
     def _attempts(self, spec: Any, samples: Sequence[Any]) -> Iterator[Attempt]:
         for sample in samples:
-            if not sample.scores and (not sample.error or "CancelledError" in sample.error):
+            is_cut_off = "CancelledError" in sample.error if sample.error else not sample.completed
+            if is_cut_off and not sample.scores:
                 continue  # the run was stopped, which says nothing of this sample
             scores: dict[str, Any] = {}
             for scorer, score in (sample.scores or {}).items():

@@ -1,5 +1,7 @@
 """Repeated runs of a cell, which make one score (docs/reference/files.md, "Repeats")."""
 
+import dataclasses
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +39,7 @@ class Runs:
         """
         assert data.examples is not None
         ids, example_of = _numbered(ids_of([tuple(name[:-1]) for name in data.ids]))
-        names, name_of = _numbered([name[-1].removesuffix(".0") for name in data.ids])
+        names, name_of = _numbered([name[-1] for name in data.ids])
         cells, named = data.arms * len(ids) + example_of[data.examples], name_of[data.examples]
         places = np.unique(cells * len(names) + named, return_index=True)[1]
         places = places[np.lexsort((data.values[places], cells[places]))]  # so equal runs tie
@@ -45,11 +47,6 @@ class Runs:
         arms, examples = np.divmod(distinct, max(len(ids), 1))
         most = int(counts.max(initial=1))
         needed = checks.integer("--repeats", most if needed is None else needed, 1, MAX_REPEATS)
-        counted = names
-        if most > needed:
-            counted = _commonest(
-                data, names, np.bincount(named[places], minlength=len(names)), most
-            )[:needed]
         return Runs(
             ids=ids,
             names=names,
@@ -60,7 +57,7 @@ class Runs:
             named=named[places],
             values=data.values[places],
             needed=needed,
-            counted=counted,
+            counted=names if most <= needed else _as_numbered(data, names, most)[:needed],
         )
 
     def means(self) -> Floats:
@@ -83,24 +80,36 @@ class Runs:
         return [name for name in free if name not in taken][: self.needed - len(taken)]
 
 
-def _commonest(data: Measurements, names: list[str], sizes: Ints, most: int) -> list[str]:
-    """The runs by how many cells have them, and then by name, with 2 before 10.
+def with_runs_named_once(data: Measurements) -> Measurements:
+    """`data`, in which the runs 1 and 1.0 are one, as a spreadsheet may write either."""
+    ids, places = _numbered([(*name[:-1], name[-1].removesuffix(".0")) for name in data.ids])
+    return dataclasses.replace(data, ids=ids, examples=places[data.examples])
+
+
+def _as_numbered(data: Measurements, names: list[str], most: int) -> list[str]:
+    """The runs in the order in which they were made, which only their numbers can tell.
 
     A cell may have further runs because its first went badly, and the rows may be sorted by their
-    scores. So all cells must go by one order, which owes nothing to that of the rows.
+    scores. So neither the runs that a cell has, nor their rows, may decide which count.
     """
     cause = f"a cell of {data.name} has {most:,} runs, which is more than --repeats"
     if data.by_identify or companion_path(data.table.path).exists():
         raise ValueError(f"{cause}, and identify numbers the quickest first: pass --repeats {most}")
-    if len(names) > most:
-        column = data.example_columns[-1]
+    by_number = {_number_in(name): name for name in names}
+    numbers = range(most) if 0 in by_number else range(1, most + 1)
+    if len(names) > most or by_number.keys() != set(numbers):
         raise ValueError(
-            f"{cause}, and the cells differ in their entries of {column}, so it is unknown which "
-            f"runs should count. Number each cell's runs from 1 as they were made, leave some "
-            f"out, or pass --repeats {most}"
+            f"{cause}, and {data.example_columns[-1]} does not say which came first. Number each "
+            "cell's runs from 1, leave out the later ones, as with --where, or pass "
+            f"--repeats {most}"
         )
-    size_of = dict(zip(names, sizes.tolist(), strict=True))
-    return sorted(names, key=lambda name: (-size_of[name], len(name), name))
+    return [by_number[number] for number in numbers]
+
+
+def _number_in(name: str) -> int | None:
+    """That of 2, 02 or run2."""
+    match = re.fullmatch(r"\D*(\d{1,9})\D*", name)
+    return int(match[1]) if match else None
 
 
 def _numbered(entries: list[Any]) -> tuple[list[Any], Ints]:
