@@ -12,6 +12,16 @@ FAMILIES = ("TopK", "Matroid", "SpanningTree", "Matching", "Path")
 SUMMARIES: dict[str, str] = {}  # of each registered id
 
 
+def _register_both_settings(name: str, entry_point: str, goal: str) -> None:
+    _register(f"CPE-{name}-v0", entry_point, f"{goal}, at fixed confidence")
+    _register(
+        f"CPE-{name}-FixedBudget-v0",
+        entry_point,
+        f"{goal}, under a fixed budget",
+        kwargs={"fixed_budget": True},
+    )
+
+
 def _register(env_id: str, entry_point: str, summary: str, **options: Any) -> None:
     SUMMARIES[env_id] = summary
     gym.register(env_id, f"combandits.envs.{entry_point}", **options)
@@ -20,14 +30,7 @@ def _register(env_id: str, entry_point: str, summary: str, **options: Any) -> No
 def register_environments() -> None:
     goals = ("k arms", "base of a matroid", "spanning tree", "matching", "path in a DAG")
     for family, goal in zip(FAMILIES, goals, strict=True):
-        entry_point = f"exploration.families:{family}Env"
-        _register(f"CPE-{family}-v0", entry_point, f"the best {goal}, at fixed confidence")
-        _register(
-            f"CPE-{family}-FixedBudget-v0",
-            entry_point,
-            f"the best {goal}, under a fixed budget",
-            kwargs={"fixed_budget": True},
-        )
+        _register_both_settings(family, f"exploration.families:{family}Env", f"the best {goal}")
         _register(
             f"CPE-{family}-RL-v0",
             "learning:make_learning_env",
@@ -40,14 +43,7 @@ def register_environments() -> None:
         ("Pareto", "the front of several objectives"),
         ("Linear", "the best of arms that have features"),
     ):
-        entry_point = f"exploration.{name.lower()}:{name}Env"
-        _register(f"CPE-{name}-v0", entry_point, f"{goal}, at fixed confidence")
-        _register(
-            f"CPE-{name}-FixedBudget-v0",
-            entry_point,
-            f"{goal}, under a fixed budget",
-            kwargs={"fixed_budget": True},
-        )
+        _register_both_settings(name, f"exploration.{name.lower()}:{name}Env", goal)
     _register("CPE-v0", "exploration.env:ExplorationEnv", "any oracle's best set, or any question")
     _register(
         "CPE-Benchmark-v0",

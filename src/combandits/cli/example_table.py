@@ -96,11 +96,11 @@ class ExampleTable:
         return dataclasses.replace(advice, notes=(*notes, *order.notes, *advice.notes))
 
     def _notes(self) -> list[str]:
-        notes = []
-        if self.repeats > 1:
-            notes.append(f"each score is the mean of an arm's {self.repeats:,} runs on an example.")
         if (runs := self.begun.runs) is None:
-            return notes
+            return []
+        notes = []
+        if runs.needed > 1:
+            notes.append(f"each score is the mean of an arm's {runs.needed:,} runs on an example.")
         if runs.counted != runs.names:
             notes.append(
                 f"every cell goes by the first runs, {show_labels(runs.counted)}, as it may have "

@@ -38,6 +38,8 @@ class Scores:
 
     def whole(self) -> "Scores":
         """Without the cells that lack a run."""
+        if self.runs is None:
+            return self
         kept = ~np.isnan(self.scores)
         cells = self.arms[kept], self.examples[kept], self.scores[kept], self.files[kept]
         return Scores(self.name, self.labels, self.ids, *cells)

@@ -61,6 +61,11 @@ class KeptOrder:
         conditions = sorted(f"{column}={entry}" for column, entry in layout.where)
         self._reading = " and ".join([layout.value, *conditions])
         self._stored = list(map(_read, self._paths))
+        self._kept = {
+            path: stored[self._reading]
+            for path, stored in zip(self._paths, self._stored, strict=True)
+            if self._reading in stored
+        }
         self._is_exact = scores.is_full() and not of_population
         is_dealt = any(dealt_path(path).exists() for path in data.paths)
         self._may_be_old = not (of_population or data.kept_as or is_dealt)
@@ -68,8 +73,7 @@ class KeptOrder:
         self.seed, self.drawn_late = self._chosen(None if self._is_exact else given)
 
     def _chosen(self, given: int | None) -> tuple[int, bool]:
-        pairs = zip(self._paths, self._stored, strict=True)
-        kept = {path: stored[self._reading] for path, stored in pairs if self._reading in stored}
+        kept = self._kept
         if not kept and (given is not None or self._is_exact):
             return given or 0, False
         fault = self._fault(list(kept.values()))
@@ -112,11 +116,11 @@ class KeptOrder:
         Raises:
             ValueError: if a seed that was just drawn cannot be kept.
         """
-        if self._is_exact and not any(self._reading in stored for stored in self._stored):
+        if self._is_exact and not self._kept:
             return
         for file, (path, stored) in enumerate(zip(self._paths, self._stored, strict=True)):
             # An arm that is left out now may come back with other scores.
-            old = stored.get(self._reading)
+            old = self._kept.get(path)
             seen = old.seen if old and not self._is_drawn else {}
             seen = seen | self._by_arm(np.flatnonzero(self._files == file))
             try:
